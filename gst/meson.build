@@ -6,9 +6,9 @@ gst_weft_include = include_directories('include')
 cuda_library = declare_dependency(
   sources: files('lib/cuda-library.c'), include_directories: 'lib', dependencies: libdl)
 
-libgstweft = shared_library('gstweft-1.0', 'lib/batch-meta.c', 'lib/cuda-context.c',
+libgstweft = shared_library('gstweft-1.0', 'lib/batch-meta.c', 'lib/cuda-context.c', 'lib/frame-meta.c',
   include_directories: gst_weft_include,
-  dependencies: [weft, gstreamer, cuda_library],
+  dependencies: [weft, gstreamer, gstreamer_video, cuda_library],
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),
   install: true,

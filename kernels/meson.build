@@ -1,5 +1,6 @@
 kernels_include = include_directories('.')
-kernel_sources = files('cpu/dispatch.c', 'reference/elements.c', 'reference/pass.c')
+kernel_sources = files('cpu/dispatch.c', 'cpu/peaks.c', 'cpu/stamps.c',
+                       'reference/elements.c', 'reference/pass.c')
 
 # One source for each instruction set.
 cpu_variants = {'portable': []}
@@ -45,8 +46,9 @@ if nvcc.found()
     input: cuda_source,
     output: 'module.fatbin',
     depend_files: files('cuda/elements.cuh', 'cuda/gather.cuh', 'cuda/launch.h', 'cuda/lines.cuh',
-                        'cuda/pixels.cuh', 'cuda/runs.cuh',
-                        'elements.h', 'half.h', 'inline.h', 'job.h', 'scalar.h', 'taps.h'),
+                        'cuda/peaks.cuh', 'cuda/pixels.cuh', 'cuda/runs.cuh', 'cuda/stamps.cuh',
+                        'elements.h', 'half.h', 'inline.h', 'job.h', 'peaks.h', 'scalar.h',
+                        'stamps.h', 'taps.h'),
     command: [nvcc, '-fatbin', '-std=c++17', '--threads', '0', '-Xfatbin', '-compress-all',
               get_option('werror') ? ['-Werror', 'all-warnings'] : [],
               few_jobs, '-I', meson.current_source_dir(), gencode, '-o', '@OUTPUT@', '@INPUT@'])
@@ -58,4 +60,4 @@ if nvcc.found()
 endif
 
 kernels = static_library('kernels', kernel_sources,
-  link_whole: cpu_passes, dependencies: libm, gnu_symbol_visibility: 'hidden')
+  c_args: '-fno-trapping-math', link_whole: cpu_passes, dependencies: libm, gnu_symbol_visibility: 'hidden')

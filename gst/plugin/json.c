@@ -2,54 +2,67 @@
 #include "output/json.h"
 #include "common/messages.h"
 #include "common/pads.h"
+#include "common/stage.h"
 #include "elements.h"
 
 #define JSON_CAPS "application/x-ndjson"
 
-G_DECLARE_FINAL_TYPE(GstWeftJson, gst_weft_json, GST, WEFT_JSON, GstElement)
+/* Behind a tee, the sinks of other branches may need many frames to preroll while this one's has
+ * had its first and blocks. So many batches' lines wait here meanwhile. */
+#define BACKLOG 16384
+
+G_DECLARE_FINAL_TYPE(GstWeftJson, gst_weft_json, GST, WEFT_JSON, GstWeftStage)
 
 struct _GstWeftJson {
-  GstElement parent;
-  GstPad *src;
+  GstWeftStage parent;
 };
 
-G_DEFINE_TYPE(GstWeftJson, gst_weft_json, GST_TYPE_ELEMENT)
+G_DEFINE_TYPE(GstWeftJson, gst_weft_json, gst_weft_stage_get_type())
 GST_ELEMENT_REGISTER_DEFINE(weftjson, "weftjson", GST_RANK_NONE, gst_weft_json_get_type())
 
 static GstFlowReturn chain(GstPad *pad G_GNUC_UNUSED, GstObject *parent, GstBuffer *buffer) {
+  GstWeftOutlet *outlet = &GST_WEFT_JSON(parent)->parent.outlet;
   const WeftBatch *batch = gst_weft_require_batch(parent, buffer);
-  GstBuffer *lines = NULL;
-  if (batch) {
+  g_autoptr(GstBuffer) lines = NULL;
+  if (batch && weft_batch_get_n_frames(batch) > 0) {
     GString *text = g_string_new(NULL);
     weft_json_append_frames(text, batch);
     g_autoptr(GBytes) bytes = g_string_free_to_bytes(text);
     lines = gst_buffer_new_wrapped_bytes(bytes);
     GST_BUFFER_PTS(lines) = GST_BUFFER_PTS(buffer);
   }
-  /* Before the push, which may block while the tensor is wanted back. */
+  /* Before the wait, in which the tensor may be wanted back. */
   gst_buffer_unref(buffer);
-  return lines ? gst_pad_push(GST_WEFT_JSON(parent)->src, lines) : GST_FLOW_ERROR;
+  if (!batch)
+    return GST_FLOW_ERROR;
+  const GstFlowReturn flow =
+      gst_weft_outlet_wait(outlet, gst_weft_is_prerolling(parent) ? BACKLOG : 1);
+  return flow == GST_FLOW_OK && lines ? gst_weft_outlet_put(outlet, g_steal_pointer(&lines)) : flow;
 }
 
-static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
-  GstPad *src = GST_WEFT_JSON(parent)->src;
-  if (GST_EVENT_TYPE(event) != GST_EVENT_CAPS)
-    return gst_pad_event_default(pad, parent, event);
-  gst_event_unref(event);
-  g_autoptr(GstCaps) caps = gst_pad_get_pad_template_caps(src);
-  return gst_pad_set_caps(src, caps);
+static GstFlowReturn process(GstWeftStage *stage, GstBuffer *lines, GError **error G_GNUC_UNUSED) {
+  return gst_pad_push(stage->src, lines);
+}
+
+static GstFlowReturn forward(GstWeftStage *stage, GstEvent *taken, GError **error G_GNUC_UNUSED) {
+  g_autoptr(GstEvent) event = taken;
+  g_autoptr(GstCaps) caps = gst_pad_get_pad_template_caps(stage->src);
+  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS)
+    gst_pad_set_caps(stage->src, caps);
+  else
+    gst_pad_push_event(stage->src, g_steal_pointer(&event));
+  return GST_FLOW_OK;
 }
 
 static void gst_weft_json_init(GstWeftJson *self) {
-  GstPad *sink = gst_weft_add_pad(self, "sink");
-  gst_pad_set_chain_function(sink, chain);
-  gst_pad_set_event_function(sink, sink_event);
-  self->src = gst_weft_add_pad(self, "src");
+  gst_pad_set_chain_function(self->parent.sink, chain);
 }
 
 static void gst_weft_json_class_init(GstWeftJsonClass *klass) {
   GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
-  gst_weft_add_tensor_template(element_class, GST_PAD_SINK);
+  klass->parent_class.makes_other_buffers = TRUE;
+  klass->parent_class.process = process;
+  klass->parent_class.forward = forward;
   gst_weft_add_template(element_class, "src", GST_PAD_SRC, GST_PAD_ALWAYS,
                         gst_caps_new_empty_simple(JSON_CAPS));
   gst_element_class_set_static_metadata(element_class, "Weft JSON writer", "Formatter/Metadata",

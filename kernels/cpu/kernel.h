@@ -3,6 +3,8 @@
 
 #include "elements.h"
 #include "job.h"
+#include "peaks.h"
+#include "stamps.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -46,3 +48,6 @@ WEFT_DECLARE_KERNEL(avx2);
 WEFT_DECLARE_KERNEL(neon);
 WEFT_DECLARE_KERNEL(portable);
 WEFT_DECLARE_KERNEL(reference);
+
+void weft_peaks_on_cpu(const WeftPeaksJob *job);
+void weft_stamps_on_cpu(const WeftStampsJob *job);

@@ -48,6 +48,10 @@ typedef const char *const *WeftOrtStrings;
   X(98, void, ReleaseTypeInfo, gpointer)                                                           \
   X(99, void, ReleaseTensorTypeAndShapeInfo, gpointer)                                             \
   X(100, void, ReleaseSessionOptions, gpointer)                                                    \
+  X(111, gpointer, SessionGetModelMetadata, gpointer, gpointer *)                                  \
+  X(116, gpointer, ModelMetadataLookupCustomMetadataMap, gpointer, gpointer, const char *,         \
+    char **)                                                                                       \
+  X(118, void, ReleaseModelMetadata, gpointer)                                                     \
   X(130, gpointer, AddSessionConfigEntry, gpointer, const char *, const char *)                    \
   X(133, gpointer, RunWithBinding, gpointer, gpointer, gpointer)                                   \
   X(134, gpointer, CreateIoBinding, gpointer, gpointer *)                                          \

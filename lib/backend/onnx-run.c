@@ -52,18 +52,28 @@ static gboolean collect_outputs(WeftOrtHandle binding, WeftDevice *device, WeftE
   return ok;
 }
 
-static gboolean bind_ports(WeftOnnx *onnx, WeftOrtHandle binding, WeftTensor *input,
-                           GError **error) {
-  const WeftBackend *backend = &onnx->backend;
+static gboolean bind_input(WeftOnnx *onnx, WeftOrtHandle binding, const char *name,
+                           const WeftTensor *input, GError **error) {
   const WeftTensorInfo *info = weft_tensor_get_info(input);
   WeftOrtHandle value = NULL;
-  gboolean ok =
+  const gboolean ok =
+      weft_memory_begin_access(weft_tensor_get_memory(input), WEFT_ACCESS_READ,
+                               onnx->backend.stream, error) &&
       WEFT_ORT_CALL(error, CreateTensorWithDataAsOrtValue, onnx->place,
                     (void *)weft_tensor_get_const_data(input), weft_tensor_get_size(input),
                     info->shape, info->rank, info->dtype, &value) &&
-      WEFT_ORT_CALL(error, BindInput, binding, g_array_index(backend->inputs, WeftPort, 0).name,
-                    value);
+      WEFT_ORT_CALL(error, BindInput, binding, name, value);
   weft_ort.ReleaseValue(value);
+  return ok;
+}
+
+static gboolean bind_ports(WeftOnnx *onnx, WeftOrtHandle binding, WeftTensor *const *inputs,
+                           GError **error) {
+  const WeftBackend *backend = &onnx->backend;
+  gboolean ok = TRUE;
+  for (guint i = 0; ok && i < backend->inputs->len; i++)
+    ok = bind_input(onnx, binding, g_array_index(backend->inputs, WeftPort, i).name, inputs[i],
+                    error);
 
   /* The runtime allocates them, since only it knows their shapes. */
   for (guint i = 0; ok && i < backend->outputs->len; i++)
@@ -72,20 +82,19 @@ static gboolean bind_ports(WeftOnnx *onnx, WeftOrtHandle binding, WeftTensor *in
   return ok;
 }
 
-gboolean weft_onnx_run(WeftBackend *backend, WeftTensor *input, GPtrArray *outputs,
+gboolean weft_onnx_run(WeftBackend *backend, WeftTensor *const *inputs, GPtrArray *outputs,
                        GError **error) {
   WeftOnnx *onnx = (WeftOnnx *)backend;
-  WeftMemory *memory = weft_tensor_get_memory(input);
   /* A binding that has run holds its outputs, and would write over them: each run has its own. */
   WeftOrtHandle binding = NULL;
-  gboolean ok = weft_memory_begin_access(memory, WEFT_ACCESS_READ, backend->stream, error) &&
-                WEFT_ORT_CALL(error, CreateIoBinding, onnx->session, &binding) &&
-                bind_ports(onnx, binding, input, error) &&
+  gboolean ok = WEFT_ORT_CALL(error, CreateIoBinding, onnx->session, &binding) &&
+                bind_ports(onnx, binding, inputs, error) &&
                 WEFT_ORT_CALL(error, RunWithBinding, onnx->session, onnx->run_options, binding);
 
   /* Even after a failure, since some of the work may have been queued. */
   g_autoptr(WeftEvent) done = weft_stream_record(backend->stream, WEFT_ERROR_IF(ok, error));
-  weft_memory_end_access(memory, WEFT_ACCESS_READ, done);
+  for (guint i = 0; i < backend->inputs->len; i++)
+    weft_memory_end_access(weft_tensor_get_memory(inputs[i]), WEFT_ACCESS_READ, done);
   ok = ok && done &&
        collect_outputs(binding, weft_stream_get_device(backend->stream), done, outputs, error);
   weft_ort.ReleaseIoBinding(binding);

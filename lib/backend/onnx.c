@@ -3,10 +3,6 @@
 
 #include "core/processors.h"
 
-static void port_clear(gpointer port) {
-  g_free(((WeftPort *)port)->name);
-}
-
 static gboolean read_port(WeftOnnx *onnx, gboolean input, size_t index, WeftPort *port,
                           GError **error) {
   const WeftOrt *ort = &weft_ort;
@@ -39,8 +35,7 @@ static GArray *read_ports(WeftOnnx *onnx, gboolean input, GError **error) {
                       error))
     return NULL;
 
-  g_autoptr(GArray) ports = g_array_new(FALSE, TRUE, sizeof(WeftPort));
-  g_array_set_clear_func(ports, port_clear);
+  g_autoptr(GArray) ports = weft_ports_new();
   g_array_set_size(ports, count);
   for (size_t i = 0; i < count; i++)
     if (!read_port(onnx, input, i, &g_array_index(ports, WeftPort, i), error))
@@ -127,6 +122,19 @@ static gboolean prepare_runs(WeftOnnx *onnx, WeftDevice *device, GError **error)
                        "disable_synchronize_execution_providers", on_gpu ? "1" : "0");
 }
 
+static char *read_metadata(WeftBackend *backend, const char *key) {
+  WeftOrtHandle metadata = NULL;
+  char *value = NULL;
+  if (WEFT_ORT_CALL(NULL, SessionGetModelMetadata, ((WeftOnnx *)backend)->session, &metadata))
+    WEFT_ORT_CALL(NULL, ModelMetadataLookupCustomMetadataMap, metadata, weft_ort.allocator, key,
+                  &value);
+  g_clear_pointer(&metadata, weft_ort.ReleaseModelMetadata);
+  char *copy = g_strdup(value);
+  if (value)
+    WEFT_ORT_CALL(NULL, AllocatorFree, weft_ort.allocator, value);
+  return copy;
+}
+
 static void set_cancelled(WeftBackend *backend, gboolean cancelled) {
   WeftOrtHandle options = ((WeftOnnx *)backend)->run_options;
   weft_ort_check(cancelled ? weft_ort.RunOptionsSetTerminate(options)
@@ -160,6 +168,7 @@ WeftBackend *weft_onnx_backend_new(const char *path, WeftProvider provider, Weft
       .stream = weft_stream_new(device, error),
       .version = weft_ort.version,
       .run = weft_onnx_run,
+      .read_metadata = read_metadata,
       .set_cancelled = set_cancelled,
       .free = free_backend,
   };
@@ -168,7 +177,9 @@ WeftBackend *weft_onnx_backend_new(const char *path, WeftProvider provider, Weft
     backend->inputs = read_ports(onnx, TRUE, error);
   if (backend->inputs)
     backend->outputs = read_ports(onnx, FALSE, error);
-  if (!backend->outputs)
+  if (backend->outputs)
+    weft_onnx_find_quantization(path, backend->outputs);
+  else
     g_clear_pointer(&backend, free_backend);
   return backend;
 }

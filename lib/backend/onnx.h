@@ -10,7 +10,11 @@ typedef struct {
 } WeftOnnx;
 
 /* onnx-run.c */
-gboolean weft_onnx_run(WeftBackend *backend, WeftTensor *input, GPtrArray *outputs, GError **error);
+gboolean weft_onnx_run(WeftBackend *backend, WeftTensor *const *inputs, GPtrArray *outputs,
+                       GError **error);
 
 /* From an OrtTensorTypeAndShapeInfo. */
 gboolean weft_onnx_read_info(WeftOrtHandle shape, WeftTensorInfo *info, GError **error);
+
+/* onnx-graph.c: gives each integer output the scale and zero of the node that makes it. */
+void weft_onnx_find_quantization(const char *path, GArray *outputs);

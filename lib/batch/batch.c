@@ -1,10 +1,12 @@
 #include "batch/frame.h"
+#include "core/base.h"
 
+#include <weft/batch.h>
 #include <weft/view.h>
 
 typedef struct {
   guint frame;
-  WeftMapping mapping;
+  WeftSlot shows;
 } Slot;
 
 typedef struct {
@@ -15,6 +17,7 @@ typedef struct {
 struct WeftBatch {
   WeftTensor *tensor;
   GPtrArray *frames;
+  gboolean last_is_incomplete;
   GArray *slots, *outputs;
 };
 
@@ -28,6 +31,7 @@ WeftBatch *weft_batch_new(WeftTensor *tensor) {
   g_return_val_if_fail(tensor && weft_tensor_get_info(tensor)->rank > 0, NULL);
   WeftBatch *batch = g_atomic_rc_box_new(WeftBatch);
   batch->tensor = weft_tensor_ref(tensor);
+  batch->last_is_incomplete = FALSE;
   batch->frames = g_ptr_array_new_with_free_func((GDestroyNotify)weft_frame_free);
   batch->slots = g_array_new(FALSE, FALSE, sizeof(Slot));
   batch->outputs = g_array_new(FALSE, FALSE, sizeof(Output));
@@ -38,7 +42,8 @@ WeftBatch *weft_batch_new(WeftTensor *tensor) {
 WeftBatch *weft_batch_new_copy(const WeftBatch *batch) {
   WeftBatch *copy = weft_batch_new(batch->tensor);
   for (guint i = 0; i < batch->frames->len; i++)
-    g_ptr_array_add(copy->frames, weft_frame_copy(batch->frames->pdata[i]));
+    weft_batch_take_frame(copy, weft_frame_new_copy(batch->frames->pdata[i]),
+                          i < weft_batch_get_n_frames(batch));
   g_array_append_vals(copy->slots, batch->slots->data, batch->slots->len);
   for (guint i = 0; i < batch->outputs->len; i++) {
     const Output *output = &g_array_index(batch->outputs, Output, i);
@@ -79,7 +84,12 @@ WeftFrame *weft_batch_get_slot_frame(const WeftBatch *batch, guint slot) {
 
 const WeftMapping *weft_batch_get_slot_mapping(const WeftBatch *batch, guint slot) {
   g_return_val_if_fail(slot < batch->slots->len, NULL);
-  return &g_array_index(batch->slots, Slot, slot).mapping;
+  return &g_array_index(batch->slots, Slot, slot).shows.mapping;
+}
+
+const WeftSlot *weft_batch_get_slot(const WeftBatch *batch, guint slot) {
+  g_return_val_if_fail(slot < batch->slots->len, NULL);
+  return &g_array_index(batch->slots, Slot, slot).shows;
 }
 
 WeftTensor *weft_batch_new_slots(const WeftBatch *batch, const WeftTensor *tensor, GError **error) {
@@ -98,11 +108,11 @@ WeftTensor *weft_batch_new_slots(const WeftBatch *batch, const WeftTensor *tenso
 }
 
 guint weft_batch_get_n_frames(const WeftBatch *batch) {
-  return batch->frames->len;
+  return batch->frames->len - batch->last_is_incomplete;
 }
 
 WeftFrame *weft_batch_get_frame(const WeftBatch *batch, guint index) {
-  g_return_val_if_fail(index < batch->frames->len, NULL);
+  g_return_val_if_fail(index < weft_batch_get_n_frames(batch), NULL);
   return batch->frames->pdata[index];
 }
 
@@ -129,25 +139,39 @@ WeftTensor *weft_batch_get_output(const WeftBatch *batch, const char *name) {
 
 WeftFrame *weft_batch_add_frame(WeftBatch *batch, guint source, guint64 number, guint64 pts,
                                 int width, int height) {
-  WeftFrame *frame = g_new(WeftFrame, 1);
-  *frame = (WeftFrame){
-      .index = batch->frames->len,
-      .source = source,
-      .number = number,
-      .pts = pts,
-      .width = width,
-      .height = height,
-  };
-  g_ptr_array_add(batch->frames, frame);
+  WeftFrame *frame = weft_frame_new(source, number, pts, width, height);
+  weft_batch_take_frame(batch, frame, TRUE);
   return frame;
 }
 
-void weft_batch_add_slot(WeftBatch *batch, WeftFrame *frame, const WeftMapping *mapping) {
-  g_return_if_fail(weft_batch_get_frame(batch, frame->index) == frame);
+void weft_batch_take_frame(WeftBatch *batch, WeftFrame *frame, gboolean complete) {
+  g_return_if_fail(!batch->last_is_incomplete);
+  frame->index = batch->frames->len;
+  g_ptr_array_add(batch->frames, frame);
+  batch->last_is_incomplete = !complete;
+}
+
+void weft_batch_add_part(WeftBatch *batch, WeftFrame *frame, const WeftSlot *slot) {
+  Slot added = {.frame = frame->index};
+  const gboolean has_its_size =
+      weft_struct_read(&added.shows, sizeof added.shows, slot,
+                       WEFT_SIZE_THROUGH(WeftSlot, first_frame), "WeftSlot", NULL);
+  g_return_if_fail(has_its_size && weft_frame_has_object_or_none(frame, slot->object));
+  g_return_if_fail(frame->index < batch->frames->len &&
+                   batch->frames->pdata[frame->index] == frame);
   g_return_if_fail(batch->slots->len < weft_tensor_get_info(batch->tensor)->shape[0]);
   g_return_if_fail(batch->slots->len == 0 ||
                    g_array_index(batch->slots, Slot, batch->slots->len - 1).frame <= frame->index);
-  g_array_append_vals(batch->slots, &(Slot){frame->index, *mapping}, 1);
+  g_array_append_val(batch->slots, added);
+}
+
+void weft_batch_add_slot(WeftBatch *batch, WeftFrame *frame, const WeftMapping *mapping) {
+  const WeftSlot whole = {.struct_size = sizeof whole,
+                          .mapping = *mapping,
+                          .region = {0, 0, frame->width, frame->height},
+                          .object = WEFT_NO_OBJECT,
+                          .first_frame = frame->number};
+  weft_batch_add_part(batch, frame, &whole);
 }
 
 void weft_batch_add_output(WeftBatch *batch, const char *name, WeftTensor *tensor) {

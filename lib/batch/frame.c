@@ -1,7 +1,5 @@
 #include "batch/frame.h"
 
-#include <math.h>
-
 /* Shared by a frame's copies. */
 struct WeftOrigin {
   gpointer data;
@@ -19,21 +17,38 @@ static void origin_unref(WeftOrigin *origin) {
     g_atomic_rc_box_release_full(origin, origin_clear);
 }
 
-WeftFrame *weft_frame_copy(const WeftFrame *frame) {
+WeftFrame *weft_frame_new(guint source, guint64 number, guint64 pts, int width, int height) {
+  WeftFrame *frame = g_new(WeftFrame, 1);
+  *frame =
+      (WeftFrame){.source = source, .number = number, .pts = pts, .width = width, .height = height};
+  return frame;
+}
+
+WeftFrame *weft_frame_new_copy(const WeftFrame *frame) {
   WeftFrame *copy = g_memdup2(frame, sizeof *frame);
   copy->source_name = frame->source_name ? g_ref_string_acquire(frame->source_name) : NULL;
   copy->origin = frame->origin ? g_atomic_rc_box_acquire(frame->origin) : NULL;
-  copy->objects = frame->objects ? g_array_copy(frame->objects) : NULL;
-  copy->classes = frame->classes ? g_array_copy(frame->classes) : NULL;
+  copy->image = frame->image ? weft_image_ref(frame->image) : NULL;
+  weft_frame_own_results(copy);
   return copy;
 }
 
 void weft_frame_free(WeftFrame *frame) {
+  if (!frame)
+    return;
   g_clear_pointer(&frame->source_name, g_ref_string_release);
+  weft_image_unref(frame->image);
   origin_unref(frame->origin);
-  g_clear_pointer(&frame->objects, g_array_unref);
-  g_clear_pointer(&frame->classes, g_array_unref);
+  weft_frame_clear_results(frame);
   g_free(frame);
+}
+
+guint weft_frame_get_flags(const WeftFrame *frame) {
+  return frame->flags;
+}
+
+void weft_frame_add_flags(WeftFrame *frame, guint flags) {
+  frame->flags |= flags;
 }
 
 guint weft_frame_get_source(const WeftFrame *frame) {
@@ -80,44 +95,17 @@ void weft_frame_set_origin(WeftFrame *frame, gpointer origin, GDestroyNotify des
   *frame->origin = (WeftOrigin){origin, destroy};
 }
 
-guint weft_frame_get_n_objects(const WeftFrame *frame) {
-  return frame->objects ? frame->objects->len : 0;
+WeftImage *weft_frame_get_image(const WeftFrame *frame, int *x, int *y) {
+  if (x)
+    *x = frame->image_x;
+  if (y)
+    *y = frame->image_y;
+  return frame->image;
 }
 
-const WeftObject *weft_frame_get_object(const WeftFrame *frame, guint index) {
-  g_return_val_if_fail(index < weft_frame_get_n_objects(frame), NULL);
-  return &g_array_index(frame->objects, WeftObject, index);
-}
-
-guint weft_frame_get_n_classes(const WeftFrame *frame) {
-  return frame->classes ? frame->classes->len : 0;
-}
-
-const WeftClass *weft_frame_get_class(const WeftFrame *frame, guint index) {
-  g_return_val_if_fail(index < weft_frame_get_n_classes(frame), NULL);
-  return &g_array_index(frame->classes, WeftClass, index);
-}
-
-static void append(GArray **array, gconstpointer item, guint size) {
-  if (!*array)
-    *array = g_array_new(FALSE, FALSE, size);
-  g_array_append_vals(*array, item, 1);
-}
-
-void weft_frame_add_object(WeftFrame *frame, const char *label, int class_id, float score,
-                           WeftBox box) {
-  if (!isfinite(score + box.x + box.y + box.width + box.height))
-    return;
-  const double left = box.x > 0 ? box.x : 0, right = fmin(box.x + box.width, frame->width);
-  const double top = box.y > 0 ? box.y : 0, bottom = fmin(box.y + box.height, frame->height);
-  if (right <= left || bottom <= top)
-    return;
-  const WeftObject object = {
-      g_intern_string(label), class_id, score, {left, top, right - left, bottom - top}};
-  append(&frame->objects, &object, sizeof object);
-}
-
-void weft_frame_add_class(WeftFrame *frame, const char *label, int id, float score) {
-  if (isfinite(score))
-    append(&frame->classes, &(WeftClass){g_intern_string(label), id, score}, sizeof(WeftClass));
+void weft_frame_set_image(WeftFrame *frame, WeftImage *image, int x, int y) {
+  g_autoptr(WeftImage) earlier = frame->image;
+  frame->image = image ? weft_image_ref(image) : NULL;
+  frame->image_x = x;
+  frame->image_y = y;
 }

@@ -1,18 +1,27 @@
 #pragma once
 
-#include <weft/batch.h>
+#include <weft/frame.h>
 
 typedef struct WeftOrigin WeftOrigin;
 
 struct WeftFrame {
   guint index; /* in its batch */
-  guint source;
+  guint source, flags;
   char *source_name; /* a GRefString, or NULL */
   guint64 stream, number, pts;
   int width, height;
   WeftOrigin *origin;
-  GArray *objects, *classes; /* NULL while empty */
+  WeftImage *image;
+  int image_x, image_y;
+  GArray *objects, *classes, *masks; /* NULL while empty */
 };
 
-WeftFrame *weft_frame_copy(const WeftFrame *frame);
-void weft_frame_free(WeftFrame *frame);
+/* results.c */
+
+/* Gives a frame that was copied bit for bit arrays of its own. */
+void weft_frame_own_results(WeftFrame *copy);
+void weft_frame_clear_results(WeftFrame *frame);
+
+static inline gboolean weft_frame_has_object_or_none(const WeftFrame *frame, int object) {
+  return object == WEFT_NO_OBJECT || (guint)object < weft_frame_get_n_objects(frame);
+}

@@ -19,8 +19,47 @@ static gboolean check_one_channel(const WeftSettings *settings, GError **error) 
   return TRUE;
 }
 
-static gboolean resolve_preprocess(WeftPreprocess *preprocess, const WeftRecipeParams *params,
-                                   const WeftNeeds *needs, GError **error) {
+/* The sides that the first frame suggests. The rounding is that of Hugging Face's processors. */
+static void size_from_frame(const WeftSettings *settings, int sides[2]) {
+  const int shortest = weft_settings_get_integer(settings, WEFT_KEY_SHORTEST_EDGE);
+  const int longest = weft_settings_get_integer(settings, WEFT_KEY_LONGEST_EDGE);
+  const int multiple = weft_settings_get_integer(settings, WEFT_KEY_SIZE_MULTIPLE);
+  const int narrow = sides[1] <= sides[0];
+  const double shorter = sides[narrow], longer = sides[!narrow];
+  if (shorter == 0)
+    return;
+
+  double wanted = shortest ? shortest : shorter;
+  if (longest && (!shortest || longer / shorter * shortest > longest))
+    wanted = longest * shorter / longer;
+  if (shortest ? rint(wanted) != shorter : longest != 0) {
+    sides[narrow] = (int)fmax(rint(wanted), 1);
+    sides[!narrow] = shortest ? (int)fmax(wanted * longer / shorter, 1) : longest;
+  }
+  for (int i = 0; i < 2; i++)
+    sides[i] = (sides[i] + multiple - 1) / multiple * multiple;
+}
+
+static gboolean resolve_clip(WeftClipShape *clip, const WeftSettings *settings, WeftLayout layout,
+                             gboolean has_model, GError **error) {
+  const int axis = weft_settings_get_integer(settings, WEFT_KEY_CLIP_AXIS);
+  const int stride = weft_settings_get_integer(settings, WEFT_KEY_CLIP_STRIDE);
+  if (!has_model && clip->length > 1)
+    clip->axis = axis ? axis : layout == WEFT_LAYOUT_NCHW ? 2 : 1;
+  clip->stride = stride ? stride : clip->length;
+  if (clip->axis == 2 && layout == WEFT_LAYOUT_NHWC)
+    return weft_fail(error, INVALID, "with layout=nhwc a clip is [N,T,H,W,C]; set clip-axis=1");
+  if (!clip->axis && clip->stride > 1)
+    return weft_fail(error, INVALID,
+                     "clip-stride=%d has no clips to space; set clip-length, or skip frames with "
+                     "weftinfer's interval",
+                     stride);
+  return TRUE;
+}
+
+static gboolean resolve_slot(WeftRecipe *recipe, const WeftRecipeParams *params,
+                             const WeftNeeds *needs, GError **error) {
+  WeftPreprocess *preprocess = &recipe->preprocess;
   g_auto(WeftSettings) settings = {0};
   weft_settings_fill(&settings, params->properties);
   if (needs)
@@ -28,14 +67,20 @@ static gboolean resolve_preprocess(WeftPreprocess *preprocess, const WeftRecipeP
 
   const int width = weft_settings_get_integer(&settings, WEFT_KEY_WIDTH);
   const int height = weft_settings_get_integer(&settings, WEFT_KEY_HEIGHT);
+  int suggested[] = {params->frame_width, params->frame_height};
+  size_from_frame(&settings, suggested);
   WeftPreprocess shape = {
-      .width = width ? width : params->frame_width,
-      .height = height ? height : params->frame_height,
+      .width = width ? width : suggested[0],
+      .height = height ? height : suggested[1],
       .dtype = weft_settings_get_integer(&settings, WEFT_KEY_DTYPE),
       .layout = weft_settings_get_integer(&settings, WEFT_KEY_LAYOUT),
       .color = weft_settings_get_integer(&settings, WEFT_KEY_COLOR),
   };
-  if (needs && !weft_needs_apply(needs, &settings, &shape, error))
+  recipe->interval = MAX(weft_settings_get_integer(&settings, WEFT_KEY_INTERVAL), 1);
+  recipe->clip =
+      (WeftClipShape){.length = weft_settings_get_integer(&settings, WEFT_KEY_CLIP_LENGTH)};
+  if ((needs && !weft_needs_apply(needs, &settings, &shape, &recipe->clip, error)) ||
+      !resolve_clip(&recipe->clip, &settings, shape.layout, needs != NULL, error))
     return FALSE;
 
   weft_preprocess_init(preprocess, sizeof *preprocess, shape.width, shape.height, shape.dtype);
@@ -67,19 +112,24 @@ static gboolean same_preprocess(const WeftPreprocess *a, const WeftPreprocess *b
 }
 
 /* Before the first frame a free side is 0, and may yet turn out to be what another model fixes. */
-static gboolean check_models_agree(const WeftPreprocess *first, const WeftRecipeParams *params,
+static gboolean check_models_agree(const WeftRecipe *first, const WeftRecipeParams *params,
                                    GError **error) {
   const WeftNeeds *const *models = (const WeftNeeds *const *)params->models->pdata;
   for (guint i = 1; i < params->models->len; i++) {
-    WeftPreprocess other;
-    if (!resolve_preprocess(&other, params, models[i], error))
+    WeftRecipe other;
+    if (!resolve_slot(&other, params, models[i], error))
       return FALSE;
-    if (first->width && first->height && other.width && other.height &&
-        !same_preprocess(first, &other))
+    const WeftPreprocess *a = &first->preprocess, *b = &other.preprocess;
+    if ((a->width && a->height && b->width && b->height && !same_preprocess(a, b)) ||
+        memcmp(&first->clip, &other.clip, sizeof other.clip) != 0)
       return weft_fail(error, INVALID,
-                       "the models %s and %s need different tensors; give each its "
-                       "own weftbatch",
+                       "the models %s and %s need different tensors; give each its own weftbatch",
                        models[0]->name, models[i]->name);
+    if (first->interval != other.interval)
+      return weft_fail(error, INVALID,
+                       "the models %s and %s share batches, but have interval=%u and interval=%u; "
+                       "give both the same",
+                       models[0]->name, models[i]->name, first->interval, other.interval);
   }
   return TRUE;
 }
@@ -114,28 +164,83 @@ static gboolean rounds_the_picture_away(const WeftPreprocess *preprocess) {
              FEWEST_USEFUL_VALUES;
 }
 
-gboolean weft_recipe_resolve(WeftRecipe *recipe, const WeftRecipeParams *params, GError **error) {
-  const WeftNeeds *first = params->models->len ? params->models->pdata[0] : NULL;
-  if (!weft_settings_check(params->properties, error) ||
-      !resolve_preprocess(&recipe->preprocess, params, first, error) ||
-      !check_models_agree(&recipe->preprocess, params, error))
-    return FALSE;
-
-  g_auto(WeftSettings) settings = {0};
-  weft_settings_fill(&settings, params->properties);
+static void gather(WeftSettings *settings, const WeftRecipeParams *params) {
+  weft_settings_fill(settings, params->properties);
   for (guint i = 0; i < params->models->len; i++)
-    weft_settings_fill(&settings, &((const WeftNeeds *)params->models->pdata[i])->described);
-  recipe->policy = resolve_policy(&settings, params);
-  recipe->pool_size = weft_settings_get_integer(&settings, WEFT_KEY_POOL_SIZE);
-  recipe->values_are_default = first && !says_which_values(&settings);
-  recipe->values_are_few = rounds_the_picture_away(&recipe->preprocess);
+    weft_settings_fill(settings, &((const WeftNeeds *)params->models->pdata[i])->described);
+}
 
+static gboolean describe_tensor(WeftRecipe *recipe, GError **error) {
   /* What is too large with a side of 1 is refused before the first frame. */
   WeftPreprocess smallest = recipe->preprocess;
   smallest.width = MAX(smallest.width, 1);
   smallest.height = MAX(smallest.height, 1);
-  recipe->tensor = (WeftTensorInfo){.struct_size = sizeof recipe->tensor};
-  return weft_preprocess_describe(&smallest, recipe->policy.batch_size, &recipe->tensor, error);
+  WeftTensorInfo *info = &recipe->tensor;
+  *info = (WeftTensorInfo){.struct_size = sizeof *info};
+  if (!weft_preprocess_describe(&smallest, recipe->policy.batch_size, info, error))
+    return FALSE;
+
+  const int time = recipe->clip.axis;
+  gsize size;
+  if (time == 0)
+    return TRUE;
+  memmove(info->shape + time + 1, info->shape + time, (info->rank++ - time) * sizeof(gint64));
+  info->shape[time] = recipe->clip.length;
+  info->layout = smallest.layout == WEFT_LAYOUT_NHWC ? "NTHWC" : time == 1 ? "NTCHW" : "NCTHW";
+  return weft_tensor_info_measure(info, &size, error);
+}
+
+gboolean weft_recipe_resolve(WeftRecipe *recipe, const WeftRecipeParams *params, GError **error) {
+  const WeftNeeds *first = params->models->len ? params->models->pdata[0] : NULL;
+  if (!weft_settings_check(params->properties, error) ||
+      !resolve_slot(recipe, params, first, error) || !check_models_agree(recipe, params, error))
+    return FALSE;
+
+  g_auto(WeftSettings) settings = {0};
+  gather(&settings, params);
+  recipe->policy = resolve_policy(&settings, params);
+  recipe->pool_size = weft_settings_get_integer(&settings, WEFT_KEY_POOL_SIZE);
+  recipe->tiling = (WeftTiling){weft_settings_get_integer(&settings, WEFT_KEY_TILE_COLUMNS),
+                                weft_settings_get_integer(&settings, WEFT_KEY_TILE_ROWS),
+                                weft_settings_get_number(&settings, WEFT_KEY_TILE_OVERLAP)};
+  recipe->values_are_default = first && !says_which_values(&settings);
+  recipe->values_are_few = rounds_the_picture_away(&recipe->preprocess);
+  recipe->values_saturate =
+      recipe->values_are_default && recipe->preprocess.dtype == WEFT_DTYPE_INT8 &&
+      recipe->preprocess.quant_zero == 0 && recipe->preprocess.quant_scale == 1;
+  if (recipe->clip.axis && weft_tiling_count_slots(&recipe->tiling) > 1)
+    return weft_fail(error, INVALID,
+                     "clips cannot be cut into tiles; leave tile-columns and tile-rows unset");
+  return describe_tensor(recipe, error);
+}
+
+void weft_recipe_explain(const WeftRecipe *recipe, const WeftRecipeParams *params,
+                         WeftSettings *settings) {
+  static const char input[] = "the model's input";
+  const WeftPreprocess *preprocess = &recipe->preprocess;
+  g_auto(WeftSettings) decided = {0};
+  weft_settings_set_channels(&decided, WEFT_KEY_SCALE, preprocess->scale, "the default");
+  if (params->models->len > 0) {
+    const WeftTensorInfo *info = &((const WeftNeeds *)params->models->pdata[0])->input;
+    const WeftInputSize size = weft_input_get_size(info);
+    weft_settings_set(&decided, WEFT_KEY_DTYPE, weft_dtype_get_name(info->dtype), input);
+    weft_settings_set(&decided, WEFT_KEY_LAYOUT,
+                      weft_key_get_choice_name(WEFT_KEY_LAYOUT, preprocess->layout), input);
+    if (preprocess->color == WEFT_COLOR_GRAY)
+      weft_settings_set(&decided, WEFT_KEY_COLOR, "gray", input);
+    if (size.width > 0)
+      weft_settings_set_number(&decided, WEFT_KEY_WIDTH, preprocess->width, input);
+    if (size.height > 0)
+      weft_settings_set_number(&decided, WEFT_KEY_HEIGHT, preprocess->height, input);
+    if (info->shape[0] > 1)
+      weft_settings_set_number(&decided, WEFT_KEY_BATCH_SIZE, recipe->policy.batch_size, input);
+    if (recipe->clip.axis) {
+      weft_settings_set_number(&decided, WEFT_KEY_CLIP_LENGTH, recipe->clip.length, input);
+      weft_settings_set_number(&decided, WEFT_KEY_CLIP_AXIS, recipe->clip.axis, input);
+    }
+  }
+  gather(settings, params);
+  weft_settings_fill(settings, &decided);
 }
 
 WeftTensor *weft_recipe_new_tensor(const WeftRecipe *recipe, WeftMemory *memory, GError **error) {

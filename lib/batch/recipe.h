@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batch/policy.h"
+#include "batch/tiles.h"
 #include "model/needs.h"
 
 typedef struct {
@@ -12,15 +13,24 @@ typedef struct {
 } WeftRecipeParams;
 
 typedef struct {
-  WeftPolicy policy;
-  WeftPreprocess preprocess;   /* a side is 0 if it waits for the first frame */
+  WeftPolicy policy;         /* its batch size counts slots */
+  WeftPreprocess preprocess; /* a side is 0 if it waits for the first frame */
+  WeftTiling tiling;
+  WeftClipShape clip;
+  guint interval;
   WeftTensorInfo tensor;       /* valid once both sides are known */
   guint pool_size;             /* 0 if it is left to the element */
   gboolean values_are_default; /* there is a model, and nothing gives its scale, mean or std */
   gboolean values_are_few;     /* an integer type leaves almost nothing of the picture */
+  gboolean values_saturate;    /* by default a model's int8 has no room for the brighter half */
 } WeftRecipe;
 
 gboolean weft_recipe_resolve(WeftRecipe *recipe, const WeftRecipeParams *params, GError **error);
+
+/* Gives `settings`, which start out empty, all that led to the recipe and what the models' inputs
+ * decided, each with its origin. */
+void weft_recipe_explain(const WeftRecipe *recipe, const WeftRecipeParams *params,
+                         WeftSettings *settings);
 
 /* A batch's tensor on `memory`, which knows how it is quantised. */
 WeftTensor *weft_recipe_new_tensor(const WeftRecipe *recipe, WeftMemory *memory, GError **error);

@@ -29,6 +29,6 @@ void weft_job_plan(WeftJob *job, WeftMapping *mapping, const WeftPreprocess *pre
 void weft_job_set_plane(WeftJob *job, const WeftImage *image, guint plane, const guint8 *data,
                         gsize pitch);
 
-/* colour.c: between an image's samples and RGB from 0 to 255. The way back is for 8 bits. */
+/* colour.c: between an image's samples and RGB from 0 to 255.  */
 WeftColourMap weft_colour_to_rgb(const WeftImage *image);
 WeftColourMap weft_colour_from_rgb(const WeftImage *image);

@@ -1,5 +1,5 @@
 /* Finished boxes: one table of [N,K,6], or a column of each kind. */
-#include "decode/slot.h"
+#include "decode/family.h"
 
 enum { BOXES, SCORES, LABELS, COUNT };
 
@@ -20,7 +20,7 @@ static gboolean is_column(const WeftTensorInfo *info, gint64 rows) {
 static int role_of_column(const WeftPort *port) {
   if (weft_port_is_named(port, "score") || weft_port_is_named(port, "conf"))
     return SCORES;
-  return !weft_dtype_is_float(port->info.dtype) || weft_port_is_named(port, "label") ||
+  return !weft_port_holds_reals(port) || weft_port_is_named(port, "label") ||
                  weft_port_is_named(port, "class")
              ? LABELS
              : SCORES;
@@ -29,7 +29,8 @@ static int role_of_column(const WeftPort *port) {
 static gboolean find_boxes(const WeftOutputs *outputs, gint64 columns, WeftReading *reading) {
   for (guint i = 0; i < outputs->n_ports; i++) {
     const WeftTensorInfo *info = &outputs->ports[i].info;
-    if (info->rank == 3 && weft_axis_may_be(info->shape[2], columns)) {
+    if (info->rank == 3 && (weft_axis_may_be(info->shape[2], columns) ||
+                            (outputs->has_extras && info->shape[2] > columns))) {
       reading->ports[BOXES] = &outputs->ports[i];
       reading->n_rows = info->shape[1];
       return TRUE;
@@ -57,21 +58,42 @@ static gboolean fit(const WeftOutputs *outputs, WeftReading *reading) {
   return table || (reading->ports[SCORES] && reading->ports[LABELS]);
 }
 
-static void decode(const WeftSlotOutputs *slot) {
-  const float *const *values = slot->values;
-  const gboolean table = !values[SCORES];
-  for (gint64 i = 0; i < slot->decoding->reading.n_rows; i++) {
-    if (values[COUNT] && !((float)i < *values[COUNT]))
-      break;
-    const float *row = values[BOXES] + i * (table ? TABLE_COLUMNS : CORNERS);
-    const float score = table ? row[CORNERS] : values[SCORES][i];
-    const float label = table ? row[CORNERS + 1] : values[LABELS][i];
-    /* Rows that only fill the table have a class of -1. */
-    if (score >= slot->decoding->threshold && label >= 0 && label < (float)G_MAXINT)
-      g_array_append_vals(slot->candidates,
-                          &(WeftCandidate){row[0], row[1], row[2], row[3], score, (int)label}, 1);
+static gboolean sift(WeftDecodeRun *run) {
+  WeftDecoding *decoding = run->decoding;
+  WeftTensor *tables[COUNT] = {NULL};
+  for (int role = BOXES; role < COUNT; role++)
+    if (run->outputs[role] && !(tables[role] = weft_decode_view_table(
+                                    run, run->outputs[role], decoding->reading.n_rows, FALSE)))
+      return FALSE;
+  if (!tables[SCORES]) {
+    WeftTensor *whole = tables[BOXES];
+    if (!(tables[BOXES] = weft_decode_view_columns(run, whole, 0, CORNERS)) ||
+        !(tables[SCORES] = weft_decode_view_columns(run, whole, CORNERS, 1)) ||
+        !(tables[LABELS] = weft_decode_view_columns(run, whole, CORNERS + 1, 1)))
+      return FALSE;
   }
+  const WeftSieveParams params = {
+      sizeof params, tables[SCORES], NULL, {tables[BOXES], tables[LABELS]}, decoding->threshold};
+  return weft_sieve_run(decoding->sieve, &params, decoding->stream, run->error);
+}
+
+static gboolean decode(WeftDecodeRun *run) {
+  const WeftSieve *sieve = run->decoding->sieve;
+  const float *counts = weft_decode_read(run, run->outputs[COUNT]);
+  if ((run->outputs[COUNT] && !counts) || !sift(run))
+    return FALSE;
+
+  for (guint i = 0; i < weft_sieve_get_n_peaks(sieve); i++) {
+    const WeftPeak *peak = weft_sieve_get_peak(sieve, i);
+    const float *row = peak->values, label = row[CORNERS];
+    const WeftBox box = {row[0], row[1], (double)row[2] - row[0], (double)row[3] - row[1]};
+    /* Rows that only fill the table have a class of -1. */
+    if ((!counts || (float)peak->row < counts[peak->slot]) && label >= 0 && label < (float)G_MAXINT)
+      g_array_append_vals(run->decoding->found[peak->slot].objects,
+                          &(WeftCandidate){box, peak->score, (int)label, NULL}, 1);
+  }
+  return TRUE;
 }
 
 const WeftDecoder weft_decoder_boxes = {
-    "[N,K,6], or boxes [N,K,4] with 'scores' [N,K] and 'labels' [N,K]", fit, decode, FALSE, NULL};
+    "[N,K,6], or boxes [N,K,4] with 'scores' [N,K] and 'labels' [N,K]", fit, decode, FALSE};

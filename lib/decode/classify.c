@@ -1,5 +1,4 @@
-#include "decode/slot.h"
-#include "model/labels.h"
+#include "decode/family.h"
 
 #include <math.h>
 
@@ -10,12 +9,13 @@
 #define MANY_CLASSES 16
 
 /* Axes of length 1 do not count: SqueezeNet gives [N,C,1,1]. */
-static gboolean is_list_of_scores(const WeftTensorInfo *info) {
+static gboolean is_list_of_scores(const WeftPort *port) {
+  const WeftTensorInfo *info = &port->info;
   guint long_axes = 0;
   for (guint axis = 1; axis < info->rank; axis++)
     long_axes += info->shape[axis] > 1;
   return info->rank >= 2 && long_axes <= 1 &&
-         (weft_dtype_is_float(info->dtype) || info->dtype == WEFT_DTYPE_UINT8 ||
+         (weft_port_holds_reals(port) || info->dtype == WEFT_DTYPE_UINT8 ||
           info->dtype == WEFT_DTYPE_INT8);
 }
 
@@ -24,7 +24,7 @@ static gboolean fit(const WeftOutputs *outputs, WeftReading *reading) {
   const WeftPort *any = NULL, *named = NULL;
   guint n_lists = 0;
   for (const WeftPort *port = outputs->ports; port < outputs->ports + outputs->n_ports; port++) {
-    if (!is_list_of_scores(&port->info))
+    if (!is_list_of_scores(port))
       continue;
     any = port;
     n_lists++;
@@ -38,25 +38,21 @@ static gboolean fit(const WeftOutputs *outputs, WeftReading *reading) {
   return scores != NULL;
 }
 
-static gboolean is_quantised(const WeftDecoding *decoding) {
-  return !weft_dtype_is_float(decoding->reading.ports[0]->info.dtype);
+/* With no scale of their own, they span 0 to 1. */
+static gboolean are_bytes(const WeftDecoding *decoding) {
+  return !weft_port_holds_reals(decoding->reading.ports[0]);
 }
 
-static void survey(const WeftSlotOutputs *slot) {
-  WeftDecoding *decoding = slot->decoding;
-  if (decoding->scores != WEFT_SCORES_AUTO || is_quantised(decoding))
-    return;
-  for (gint64 id = 0; id < decoding->reading.n_classes; id++) {
-    const float value = slot->values[0][id];
-    if (isfinite(value) && (value < -SLACK || value > 1 + SLACK))
+static void survey(WeftDecoding *decoding, const float *values, gint64 count) {
+  for (gint64 i = 0; i < count && decoding->scores == WEFT_SCORES_AUTO && !are_bytes(decoding); i++)
+    if (isfinite(values[i]) && (values[i] < -SLACK || values[i] > 1 + SLACK))
       decoding->scores = WEFT_SCORES_LOGITS;
-  }
 }
 
 /* So far every value has lain from 0 to 1. */
 static gboolean look_like_logits(WeftDecoding *decoding, double sum) {
   const gint64 count = decoding->reading.n_classes;
-  if (is_quantised(decoding) || count >= MANY_CLASSES || !(fabs(sum - 1) > SUM_SLACK))
+  if (are_bytes(decoding) || count >= MANY_CLASSES || !(fabs(sum - 1) > SUM_SLACK))
     return FALSE;
   decoding->scores_are_ambiguous = TRUE;
   return count > 1;
@@ -72,55 +68,50 @@ static void softmax(WeftCandidate *classes, guint count, float highest) {
     classes[i].score = (float)(classes[i].score / sum);
 }
 
-static void read_probabilities(const WeftSlotOutputs *slot) {
-  const WeftReading *reading = &slot->decoding->reading;
-  const WeftDType dtype = reading->ports[0]->info.dtype;
+static void read_probabilities(WeftDecoding *decoding, const float *values, GArray *found) {
+  const WeftReading *reading = &decoding->reading;
+  const gboolean in_bytes = are_bytes(decoding);
   float highest = -INFINITY;
   double sum = 0;
   gboolean best_is_unknown = FALSE;
 
   for (int id = 0; id < reading->n_classes; id++) {
-    float score = slot->values[0][id];
-    if (!weft_dtype_is_float(dtype))
-      score = (dtype == WEFT_DTYPE_INT8 ? score + 128 : score) / 255;
+    float score = values[id];
+    if (in_bytes)
+      score = (reading->ports[0]->info.dtype == WEFT_DTYPE_INT8 ? score + 128 : score) / 255;
     best_is_unknown |= !(score < INFINITY);
     if (!isfinite(score))
       continue;
     sum += score;
     highest = MAX(highest, score);
-    g_array_append_vals(slot->candidates, &(WeftCandidate){.score = score, .class_id = id}, 1);
+    g_array_append_vals(found, &(WeftCandidate){.score = score, .class_id = id}, 1);
   }
-  const WeftScores kind = slot->decoding->scores;
-  if (slot->candidates->len == 0 || kind == WEFT_SCORES_PROBABILITIES ||
-      (kind == WEFT_SCORES_AUTO && !look_like_logits(slot->decoding, sum)))
+  const WeftScores kind = decoding->scores;
+  if (found->len == 0 || kind == WEFT_SCORES_PROBABILITIES ||
+      (kind == WEFT_SCORES_AUTO && !look_like_logits(decoding, sum)))
     return;
 
-  WeftCandidate *classes = (gpointer)slot->candidates->data;
-  /* Without such a logit, softmax would make the runner-up look certain. */
-  if (best_is_unknown)
-    g_array_set_size(slot->candidates, 0);
-  else if (reading->n_classes == 1)
-    classes->score = 1 / (1 + expf(-classes->score));
+  WeftCandidate *classes = (gpointer)found->data;
+  if (kind == WEFT_SCORES_SIGMOID || reading->n_classes == 1)
+    for (guint i = 0; i < found->len; i++)
+      classes[i].score = weft_sigmoid(classes[i].score);
+  else if (best_is_unknown) /* without such a logit, the runner-up would look certain */
+    g_array_set_size(found, 0);
   else
-    softmax(classes, slot->candidates->len, highest);
+    softmax(classes, found->len, highest);
 }
 
-static void decode(const WeftSlotOutputs *slot) {
-  const WeftDecoding *decoding = slot->decoding;
-  read_probabilities(slot);
-
-  WeftCandidate *classes = (gpointer)slot->candidates->data;
-  guint kept = 0;
-  for (guint i = 0; i < slot->candidates->len; i++)
-    if (classes[i].score >= decoding->threshold)
-      classes[kept++] = classes[i];
-  weft_candidates_sort(g_array_set_size(slot->candidates, kept));
-
-  for (guint i = 0; i < MIN(kept, (guint)decoding->top_k); i++)
-    weft_frame_add_class(slot->frame, weft_labels_get(decoding->labels, classes[i].class_id),
-                         classes[i].class_id, classes[i].score);
-  g_array_set_size(slot->candidates, 0);
+static gboolean decode(WeftDecodeRun *run) {
+  WeftDecoding *decoding = run->decoding;
+  const gint64 n_classes = decoding->reading.n_classes;
+  const float *values = weft_decode_read(run, run->outputs[0]);
+  if (!values)
+    return FALSE;
+  survey(decoding, values, run->n_slots * n_classes);
+  for (guint slot = 0; slot < run->n_slots; slot++)
+    read_probabilities(decoding, values + slot * n_classes, decoding->found[slot].classes);
+  return TRUE;
 }
 
 const WeftDecoder weft_decoder_classify = {
-    "[N,C], named logits or probabilities if there are several", fit, decode, FALSE, survey};
+    "[N,C], named logits or probabilities if there are several", fit, decode, FALSE};

@@ -1,9 +1,10 @@
-/* From a model's outputs to objects and classes on the frames. */
+/* From a model's outputs to what it found in each slot. */
 #pragma once
 
 #include "backend/backend.h"
 
 #include <weft/batch.h>
+#include <weft/peaks.h>
 
 #define WEFT_MAX_READ_OUTPUTS 4
 
@@ -12,7 +13,9 @@ typedef struct {
   const WeftPort *ports; /* the first axis of each is the batch */
   guint n_ports;
   gint64 width, height; /* of the model's input */
+  gboolean planar;      /* that has its channels first */
   guint n_labels;
+  gboolean has_extras; /* a row goes on after its classes, with key points or a mask's weights */
 } WeftOutputs;
 
 /* How a decoder reads outputs that fit it. */
@@ -25,27 +28,50 @@ typedef struct {
 } WeftReading;
 
 typedef struct {
+  WeftBox box; /* of an object, in the tensor's pixels */
+  float score;
+  int class_id;
+  const char *label; /* NULL for that of its class */
+} WeftCandidate;
+
+/* Of one slot. */
+typedef struct {
+  GArray *objects, *classes; /* WeftCandidate, best first */
+  GArray *masks;             /* WeftMask, mapped to the tensor's pixels */
+} WeftFindings;
+
+/* Starts out zeroed, but for the first group. */
+typedef struct {
+  WeftDecoderKind kind; /* neither auto nor none */
+  const char *name;
   const GPtrArray *labels; /* may be NULL */
   float threshold, nms_iou;
   int top_k;
-  WeftScores scores; /* auto becomes logits for good once a value shows that they are */
+  WeftScores scores; /* auto is settled for good once the values show what they are */
+  WeftStream *stream;
 
-  /* set by weft_decoder_run() */
+  /* set by weft_decoding_run() */
   WeftReading reading;
+  WeftSieve *sieve;
+  WeftFindings *found; /* for each slot */
+  guint room;          /* of that */
   gboolean scores_are_ambiguous;
-  const char *misfit; /* what in the values shows that this is the wrong decoder */
 } WeftDecoding;
 
-/* "'boxes' float32 [1,300,4], 'scores' float32 [1,300]". */
+void weft_decoding_clear(WeftDecoding *decoding);
+
+/* `outputs` describes the batch's own, which are contiguous. */
+gboolean weft_decoding_run(WeftDecoding *decoding, const WeftOutputs *outputs,
+                           const WeftBatch *batch, GError **error);
+
+/* "the outputs 'boxes' float32 [1,300,4], 'scores' float32 [1,300]". */
 char *weft_outputs_to_string(const WeftOutputs *outputs);
 
-/* WEFT_DECODER_NONE if none fits. */
-WeftDecoderKind weft_decoder_guess(const WeftOutputs *outputs);
+/* `hint` if that is a decoder and fits; WEFT_DECODER_NONE if none does. */
+WeftDecoderKind weft_decoder_guess(const WeftOutputs *outputs, WeftDecoderKind hint);
 
-/* For these two, `kind` is neither auto nor none. */
 gboolean weft_decoder_fit(WeftDecoderKind kind, const WeftOutputs *outputs, WeftReading *reading,
                           GError **error);
 
-/* `outputs` describes the batch's own, which are contiguous and in host memory. */
-gboolean weft_decoder_run(WeftDecoderKind kind, const WeftOutputs *outputs, WeftDecoding *decoding,
-                          WeftBatch *batch, GError **error);
+/* Sorts WeftCandidates, or structs that start with one, best first. Ties keep their order. */
+void weft_candidates_sort(GArray *candidates);

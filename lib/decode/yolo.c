@@ -1,12 +1,11 @@
 /* The YOLO family: a row for each anchor, with a centre, a size, and a score for each class. */
-#include "decode/slot.h"
+#include "decode/family.h"
 
 #include <math.h>
 
 #define BOX_VALUES 4
 #define FINEST_STRIDE 8
 #define COARSEST_STRIDE 32
-#define ANCHORS_AT_ONCE 256
 #define HIGHEST_SCORE 1.001F
 
 static gint64 cells(gint64 pixels, int stride) {
@@ -24,7 +23,7 @@ gint64 weft_count_grid_cells(gint64 width, gint64 height) {
 static const WeftPort *find_table(const WeftOutputs *outputs) {
   const WeftPort *table = NULL;
   for (const WeftPort *port = outputs->ports; port < outputs->ports + outputs->n_ports; port++)
-    if (port->info.rank == 3 && weft_dtype_is_float(port->info.dtype)) {
+    if (port->info.rank == 3 && weft_port_holds_reals(port)) {
       if (table)
         return NULL;
       table = port;
@@ -53,8 +52,12 @@ static gboolean has_anchors_last(const WeftOutputs *outputs, const gint64 *shape
 static gboolean fit_yolo(const WeftOutputs *outputs, WeftReading *reading) {
   const WeftPort *table = find_table(outputs);
   /* Boxes with their scores in another output, such as [N,A,4], are not this. */
-  return table && table->info.shape[2] != BOX_VALUES &&
-         fit_table(table, has_anchors_last(outputs, table->info.shape), reading);
+  if (!table || table->info.shape[2] == BOX_VALUES ||
+      !fit_table(table, has_anchors_last(outputs, table->info.shape), reading))
+    return FALSE;
+  if (outputs->has_extras && reading->n_classes > outputs->n_labels)
+    reading->n_classes = outputs->n_labels;
+  return TRUE;
 }
 
 static gboolean fit_yolox(const WeftOutputs *outputs, WeftReading *reading) {
@@ -65,111 +68,78 @@ static gboolean fit_yolox(const WeftOutputs *outputs, WeftReading *reading) {
                            weft_count_grid_cells(outputs->width, outputs->height)));
 }
 
-static void add(const WeftSlotOutputs *slot, const float box[BOX_VALUES], float score,
-                int class_id) {
-  /* It would suppress its neighbours before it is left out. */
-  if (!isfinite(score))
-    return;
-  const WeftCandidate candidate = {box[0] - box[2] / 2,
-                                   box[1] - box[3] / 2,
-                                   box[0] + box[2] / 2,
-                                   box[1] + box[3] / 2,
-                                   score,
-                                   class_id};
-  g_array_append_val(slot->candidates, candidate);
-  if (score > HIGHEST_SCORE)
-    slot->decoding->misfit = "its scores would be above 1";
+/* The whole table, once the sieve has its survivors. */
+static WeftTensor *sift(WeftDecodeRun *run) {
+  WeftDecoding *decoding = run->decoding;
+  const WeftReading *reading = &decoding->reading;
+  const gboolean has_objectness = !reading->rows_last;
+  WeftTensor *table =
+      weft_decode_view_table(run, run->outputs[0], reading->n_rows, reading->rows_last);
+  WeftSieveParams params = {.struct_size = sizeof params, .threshold = decoding->threshold};
+  if (!(params.scores = weft_decode_view_columns(run, table, BOX_VALUES + has_objectness,
+                                                 reading->n_classes)) ||
+      !(params.carried[0] = weft_decode_view_columns(run, table, 0, BOX_VALUES)) ||
+      (has_objectness && !(params.weights = weft_decode_view_columns(run, table, BOX_VALUES, 1))))
+    return NULL;
+  return weft_sieve_run(decoding->sieve, &params, decoding->stream, run->error) ? table : NULL;
 }
 
-/* Of a row with objectness: the score of its best class, or NaN if that is below the threshold. */
-static float score_row(const WeftDecoding *decoding, const float *row, int *class_id) {
-  const float objectness = row[BOX_VALUES], *scores = row + BOX_VALUES + 1;
-  if (!(objectness >= decoding->threshold))
-    return NAN;
-  float best = -INFINITY;
-  for (int id = 0; id < decoding->reading.n_classes; id++)
-    if (scores[id] > best) {
-      best = scores[id];
-      *class_id = id;
-    }
-  return objectness * best >= decoding->threshold ? objectness * best : NAN;
-}
-
-/* A block of anchors at a time, so that each class is a run that the compiler vectorises. */
-static void decode_anchors_last(const WeftSlotOutputs *slot) {
-  const WeftReading *reading = &slot->decoding->reading;
-  const gint64 pitch = reading->n_rows;
-  for (gint64 first = 0; first < pitch; first += ANCHORS_AT_ONCE) {
-    const int count = (int)MIN(ANCHORS_AT_ONCE, pitch - first);
-    const float *boxes = slot->values[0] + first, *scores = boxes + BOX_VALUES * pitch;
-    float best[ANCHORS_AT_ONCE];
-    for (int i = 0; i < count; i++)
-      best[i] = -INFINITY;
-    for (gint64 id = 0; id < reading->n_classes; id++)
-      for (int i = 0; i < count; i++)
-        best[i] = MAX(scores[id * pitch + i], best[i]);
-
-    for (int i = 0; i < count; i++) {
-      if (best[i] < slot->decoding->threshold)
-        continue;
-      int id = 0;
-      while (scores[id * pitch + i] != best[i])
-        id++;
-      const float box[] = {boxes[i], boxes[pitch + i], boxes[2 * pitch + i], boxes[3 * pitch + i]};
-      add(slot, box, best[i], id);
-    }
-  }
-}
-
-static void decode_anchors_first(const WeftSlotOutputs *slot) {
-  const WeftReading *reading = &slot->decoding->reading;
-  for (gint64 anchor = 0; anchor < reading->n_rows; anchor++) {
-    const float *row = slot->values[0] + anchor * (BOX_VALUES + 1 + reading->n_classes);
-    int class_id = 0;
-    const float score = score_row(slot->decoding, row, &class_id);
-    if (!isnan(score))
-      add(slot, row, score, class_id);
-  }
+static void add(WeftDecodeRun *run, const WeftPeak *peak, WeftBox box) {
+  g_array_append_vals(run->decoding->found[peak->slot].objects,
+                      &(WeftCandidate){box, peak->score, peak->column, NULL}, 1);
+  if (peak->score > HIGHEST_SCORE)
+    run->misfit = "its scores would be above 1";
 }
 
 /* Anchors cover the input. Raw YOLOX, and fractions of the image, put them all in one corner. */
-static gboolean is_all_in_the_first_cell(const WeftSlotOutputs *slot) {
-  const WeftReading *reading = &slot->decoding->reading;
-  const gint64 step = reading->rows_last ? 1 : BOX_VALUES + 1 + reading->n_classes;
-  for (gint64 anchor = reading->n_rows; anchor-- > 0;)
-    if (!(slot->values[0][anchor * step] < FINEST_STRIDE))
-      return FALSE;
-  return reading->width > COARSEST_STRIDE &&
-         reading->n_rows >= weft_count_grid_cells(reading->width, reading->height);
+static gboolean check_anchors_spread(WeftDecodeRun *run, WeftTensor *table) {
+  WeftDecoding *decoding = run->decoding;
+  const WeftReading *reading = &decoding->reading;
+  if (reading->width <= COARSEST_STRIDE ||
+      reading->n_rows < weft_count_grid_cells(reading->width, reading->height))
+    return TRUE;
+  const WeftSieveParams centres = {sizeof centres, weft_decode_view_columns(run, table, 0, 1),
+                                   .threshold = FINEST_STRIDE};
+  if (!centres.scores || !weft_sieve_run(decoding->sieve, &centres, decoding->stream, run->error))
+    return FALSE;
+  if (weft_sieve_get_n_peaks(decoding->sieve) == 0)
+    run->misfit = "its boxes are not in the tensor's pixels, and may be raw yolox";
+  return TRUE;
 }
 
-static void decode_yolo(const WeftSlotOutputs *slot) {
-  (slot->decoding->reading.rows_last ? decode_anchors_last : decode_anchors_first)(slot);
-  if (slot->candidates->len > 0 && is_all_in_the_first_cell(slot))
-    slot->decoding->misfit = "its boxes are not in the tensor's pixels, and may be raw yolox";
+static gboolean decode_yolo(WeftDecodeRun *run) {
+  const WeftSieve *sieve = run->decoding->sieve;
+  WeftTensor *table = sift(run);
+  gboolean all_in_the_first_cell = weft_sieve_get_n_peaks(sieve) > 0;
+  for (guint i = 0; table && i < weft_sieve_get_n_peaks(sieve); i++) {
+    const float *box = weft_sieve_get_peak(sieve, i)->values;
+    add(run, weft_sieve_get_peak(sieve, i), weft_box_around(box[0], box[1], box[2], box[3]));
+    all_in_the_first_cell &= box[0] < FINEST_STRIDE;
+  }
+  return table && (!all_in_the_first_cell || check_anchors_spread(run, table));
 }
 
-static void decode_yolox(const WeftSlotOutputs *slot) {
-  const WeftReading *reading = &slot->decoding->reading;
-  const float *row = slot->values[0];
-  if (reading->n_rows == 0)
-    return;
-  for (int stride = FINEST_STRIDE; stride <= COARSEST_STRIDE; stride *= 2)
-    for (gint64 y = 0; y < cells(reading->height, stride); y++)
-      for (gint64 x = 0; x < cells(reading->width, stride); x++) {
-        int class_id = 0;
-        const float score = score_row(slot->decoding, row, &class_id), pixels = (float)stride;
-        if (!isnan(score))
-          add(slot,
-              (float[]){(row[0] + (float)x) * pixels, (row[1] + (float)y) * pixels,
-                        expf(row[2]) * pixels, expf(row[3]) * pixels},
-              score, class_id);
-        row += BOX_VALUES + 1 + reading->n_classes;
-      }
+static gboolean decode_yolox(WeftDecodeRun *run) {
+  const WeftSieve *sieve = run->decoding->sieve;
+  const WeftReading *reading = &run->decoding->reading;
+  if (!sift(run))
+    return FALSE;
+  for (guint i = 0; i < weft_sieve_get_n_peaks(sieve); i++) {
+    const WeftPeak *peak = weft_sieve_get_peak(sieve, i);
+    gint64 cell = peak->row;
+    int stride = FINEST_STRIDE;
+    for (; cell >= cells(reading->width, stride) * cells(reading->height, stride); stride *= 2)
+      cell -= cells(reading->width, stride) * cells(reading->height, stride);
+    const gint64 x = cell % cells(reading->width, stride), y = cell / cells(reading->width, stride);
+    const float *box = peak->values;
+    add(run, peak,
+        weft_box_around((box[0] + (double)x) * stride, (box[1] + (double)y) * stride,
+                        (double)expf(box[2]) * stride, (double)expf(box[3]) * stride));
+  }
+  return TRUE;
 }
 
-const WeftDecoder weft_decoder_yolo = {"one [N,4+C,A] or [N,A,5+C]", fit_yolo, decode_yolo, TRUE,
-                                       NULL};
+const WeftDecoder weft_decoder_yolo = {"one [N,4+C,A] or [N,A,5+C]", fit_yolo, decode_yolo, TRUE};
 const WeftDecoder weft_decoder_yolox = {
     "[N,A,5+C], A being the cells of the grids of stride 8, 16 and 32", fit_yolox, decode_yolox,
-    TRUE, NULL};
+    TRUE};

@@ -7,7 +7,7 @@ extern const guint8 weft_cuda_fatbin[];
 typedef struct {
   WeftDevice device;
   CUmodule module;
-  CUfunction gather, lines, elements;
+  CUfunction gather, lines, elements, peaks, stamps;
 } CudaDevice;
 
 /* The context is pushed and popped, so that the calling thread keeps its own. */
@@ -182,6 +182,23 @@ static gboolean elements(WeftDevice *device, gpointer stream, const WeftElementJ
                  stream, parameters, NULL);
 }
 
+static gboolean peaks(WeftDevice *device, gpointer stream, const WeftPeaksJob *job,
+                      GError **error) {
+  void *parameters[] = {(void *)job};
+  return CALL_IN(device, error, cuLaunchKernel, ((CudaDevice *)device)->peaks,
+                 (job->rows - 1) / WEFT_CUDA_PEAKS_BLOCK + 1, job->slots, 1, WEFT_CUDA_PEAKS_BLOCK,
+                 1, 1, 0, stream, parameters, NULL);
+}
+
+static gboolean stamps(WeftDevice *device, gpointer stream, const WeftStampsJob *job,
+                       GError **error) {
+  void *parameters[] = {(void *)job};
+  return CALL_IN(device, error, cuLaunchKernel, ((CudaDevice *)device)->stamps,
+                 (job->cells.right - job->cells.left - 1) / WEFT_CUDA_BLOCK_X + 1,
+                 (job->cells.bottom - job->cells.top - 1) / WEFT_CUDA_BLOCK_Y + 1, 1,
+                 WEFT_CUDA_BLOCK_X, WEFT_CUDA_BLOCK_Y, 1, 0, stream, parameters, NULL);
+}
+
 static const WeftGpuOps cuda_ops = {
     .allocate = allocate,
     .free = free_memory,
@@ -197,6 +214,8 @@ static const WeftGpuOps cuda_ops = {
     .zero = zero,
     .pass = pass,
     .elements = elements,
+    .peaks = peaks,
+    .stamps = stamps,
     .pin = pin,
     .unpin = unpin,
     .find_mapping = find_mapping,
@@ -213,7 +232,9 @@ static gboolean load_kernels(CudaDevice *cuda, GError **error) {
     CUfunction *place;
   } kernels[] = {{"weft_elements", &cuda->elements},
                  {"weft_pass_gather", &cuda->gather},
-                 {"weft_pass_lines", &cuda->lines}};
+                 {"weft_pass_lines", &cuda->lines},
+                 {"weft_peaks", &cuda->peaks},
+                 {"weft_stamps", &cuda->stamps}};
 
   if (!WEFT_CUDA_CALL(error, cuModuleLoadData, &cuda->module, weft_cuda_fatbin))
     return FALSE;

@@ -54,6 +54,8 @@ typedef struct {
   gboolean (*zero)(WeftDevice *, gpointer stream, gpointer data, gsize size, GError **);
   gboolean (*pass)(WeftDevice *, gpointer stream, const WeftPass *, GError **);
   gboolean (*elements)(WeftDevice *, gpointer stream, const WeftElementJob *, GError **);
+  gboolean (*peaks)(WeftDevice *, gpointer stream, const WeftPeaksJob *, GError **);
+  gboolean (*stamps)(WeftDevice *, gpointer stream, const WeftStampsJob *, GError **);
 } WeftGpuOps;
 
 struct WeftDevice {

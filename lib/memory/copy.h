@@ -2,7 +2,7 @@
 
 #include "memory/memory.h"
 
-#define WEFT_MAX_READ 3
+#define WEFT_MAX_READ 5
 
 /* Something for a GPU to do, with the memory that it uses. */
 typedef struct {

@@ -15,22 +15,31 @@ typedef struct {
 
 void weft_description_clear(WeftDescription *description) {
   g_clear_pointer(&description->path, g_free);
-  g_clear_pointer(&description->ranges, g_hash_table_unref);
-  g_clear_pointer(&description->dims, g_hash_table_unref);
-  g_clear_pointer(&description->types, g_hash_table_unref);
+  g_clear_pointer(&description->theirs, g_hash_table_unref);
   weft_settings_clear(&description->settings);
+}
+
+static char *name_entry(const char *group, const char *key) {
+  g_autofree char *name = g_strjoin("\n", group, key, NULL);
+  return g_ascii_strdown(name, -1);
+}
+
+const char *weft_description_find(const WeftDescription *description, const char *group,
+                                  const char *key) {
+  g_autofree char *name = name_entry(group, key);
+  return g_hash_table_lookup(description->theirs, name);
 }
 
 static WeftKey find_key(const char *name) {
   WeftKey key = 0;
-  while (key < WEFT_N_KEYS && !g_str_equal(name, weft_keys[key].name))
+  while (key < WEFT_N_DESCRIBED_KEYS && !g_str_equal(name, weft_keys[key].name))
     key++;
   return key;
 }
 
 static gboolean fail_unknown_key(const Reader *reader, const char *name, GError **error) {
   g_autoptr(GString) known = g_string_new(NULL);
-  for (WeftKey key = 0; key < WEFT_N_KEYS; key++)
+  for (WeftKey key = 0; key < WEFT_N_DESCRIBED_KEYS; key++)
     g_string_append_printf(known, "%s%s", key ? ", " : "", weft_keys[key].name);
   return weft_fail(error, INVALID, "%s: unknown key '%s' in [weft]; the keys are: %s",
                    reader->place, name, known->str);
@@ -56,18 +65,15 @@ static gboolean read_entry(const Reader *reader, const char *written, const char
   g_autofree char *name = g_strdelimit(g_ascii_strdown(written, -1), "_", '-');
   const WeftKey key = find_key(name);
   if (!g_strcmp0(reader->group, OUR_GROUP))
-    return key < WEFT_N_KEYS ? read_setting(reader, key, value, error)
-                             : fail_unknown_key(reader, written, error);
+    return key < WEFT_N_DESCRIBED_KEYS ? read_setting(reader, key, value, error)
+                                       : fail_unknown_key(reader, written, error);
 
-  if (key < WEFT_N_KEYS || !reader->group)
+  if (key < WEFT_N_DESCRIBED_KEYS || !reader->group)
     return weft_fail(error, INVALID, "%s: '%s' is outside [weft]; put a [weft] line above it",
                      reader->place, written);
-  if (g_str_equal(name, "ranges"))
-    g_hash_table_insert(reader->description->ranges, g_strdup(reader->group), g_strdup(value));
-  if (g_str_equal(name, "dims"))
-    g_hash_table_insert(reader->description->dims, g_strdup(reader->group), g_strdup(value));
-  if (g_str_equal(name, "type"))
-    g_hash_table_insert(reader->description->types, g_strdup(reader->group), g_strdup(value));
+  reader->description->has_ranges |= g_str_equal(name, "ranges");
+  g_hash_table_insert(reader->description->theirs, name_entry(reader->group, name),
+                      g_strdup(value));
   if (g_str_equal(reader->group, "modelinfo") && g_str_equal(name, "version") &&
       g_ascii_strtoull(value, NULL, 10) != 1)
     return weft_fail(error, INVALID, "%s: version %s is not supported; Weft reads version 1.x",
@@ -122,9 +128,7 @@ static char *find_beside(const char *model) {
 }
 
 gboolean weft_description_load(WeftDescription *description, const char *model, GError **error) {
-  description->ranges = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-  description->dims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-  description->types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+  description->theirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
   description->path = find_beside(model);
   if (!description->path)
     return TRUE;
@@ -157,22 +161,12 @@ static gboolean parse_ranges(const char *text, double min[3], double max[3]) {
   return ok;
 }
 
-static void set_channels(WeftSettings *settings, WeftKey key, const double numbers[3],
-                         const char *origin) {
-  char parts[3][G_ASCII_DTOSTR_BUF_SIZE];
-  for (int c = 0; c < 3; c++)
-    g_ascii_dtostr(parts[c], sizeof parts[c], numbers[c]);
-  g_autofree char *text = g_strjoin(",", parts[0], parts[1], parts[2], NULL);
-  weft_settings_set(settings, key, text, origin);
-}
-
 static gboolean apply_ranges(WeftDescription *description, const char *input, GError **error) {
-  if (g_hash_table_size(description->ranges) == 0)
+  if (!description->has_ranges)
     return TRUE;
 
   g_autofree char *name = g_filename_display_name(description->path);
-  g_autofree char *group = g_ascii_strdown(input, -1);
-  const char *text = g_hash_table_lookup(description->ranges, group);
+  const char *text = weft_description_find(description, input, "ranges");
   double min[3], max[3];
   if (!text)
     return weft_fail(error, INVALID,
@@ -196,9 +190,9 @@ static gboolean apply_ranges(WeftDescription *description, const char *input, GE
 
   g_autofree char *origin = g_strdup_printf("from ranges in %s", name);
   g_auto(WeftSettings) derived = {0};
-  set_channels(&derived, WEFT_KEY_SCALE, scale, origin);
-  set_channels(&derived, WEFT_KEY_MEAN, mean, origin);
-  set_channels(&derived, WEFT_KEY_STD, std, origin);
+  weft_settings_set_channels(&derived, WEFT_KEY_SCALE, scale, origin);
+  weft_settings_set_channels(&derived, WEFT_KEY_MEAN, mean, origin);
+  weft_settings_set_channels(&derived, WEFT_KEY_STD, std, origin);
   weft_settings_fill(&description->settings, &derived);
   return weft_settings_check(&description->settings, error);
 }
@@ -216,9 +210,8 @@ static gboolean dims_agree(const char *text, const WeftTensorInfo *info) {
 
 gboolean weft_description_apply_input(WeftDescription *description, const char *input,
                                       const WeftTensorInfo *info, GError **error) {
-  g_autofree char *group = g_ascii_strdown(input, -1);
-  const char *dims = g_hash_table_lookup(description->dims, group);
-  const char *type = g_hash_table_lookup(description->types, group);
+  const char *dims = weft_description_find(description, input, "dims");
+  const char *type = weft_description_find(description, input, "type");
   const gboolean dims_differ = dims && !dims_agree(dims, info);
   if (!dims_differ && (!type || g_ascii_strcasecmp(type, weft_dtype_get_name(info->dtype)) == 0))
     return apply_ranges(description, input, error);

@@ -9,13 +9,18 @@
 typedef struct {
   char *path; /* NULL if the model has no description */
   WeftSettings settings;
-  GHashTable *ranges, *dims, *types; /* by the name of their group, in lower case */
+  GHashTable *theirs; /* the entries of GStreamer's own groups */
+  gboolean has_ranges;
 } WeftDescription;
 
 void weft_description_clear(WeftDescription *description);
 
 /* Reads the description that lies beside `model`, if one does. */
 gboolean weft_description_load(WeftDescription *description, const char *model, GError **error);
+
+/* An entry outside [weft], or NULL. */
+const char *weft_description_find(const WeftDescription *description, const char *group,
+                                  const char *key);
 
 /* Holds the group of the model's input against `info`, and turns its `ranges` into the scale, mean
  * and std that [weft] left unset. */

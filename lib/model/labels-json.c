@@ -1,9 +1,7 @@
 /* Labels as ["cat"], {"0": "cat"} or {"cat": 0}, each also as the value of a well-known member. */
 #include "model/labels-reader.h"
 
-#include "settings/json-syntax.h"
-
-#include <json-glib/json-glib.h>
+#include "settings/json.h"
 
 static gboolean holds(JsonNode *node, GType type) {
   return JSON_NODE_HOLDS_VALUE(node) && json_node_get_value_type(node) == type;
@@ -56,16 +54,9 @@ static JsonNode *find_names(JsonNode *root) {
 }
 
 gboolean weft_labels_read_json(GPtrArray *labels, const char *text, GError **error) {
-  g_autoptr(JsonParser) parser = json_parser_new_immutable();
-  g_autoptr(GError) cause = NULL;
-  if (!weft_json_check_syntax(text, error))
+  g_autoptr(JsonNode) root = weft_json_parse(text, error);
+  if (!root)
     return FALSE;
-  if (!json_parser_load_from_data(parser, text, -1, &cause))
-    return weft_fail(error, INVALID, "it is not valid JSON (%s); correct it", cause->message);
-
-  JsonNode *root = json_parser_get_root(parser);
-  if (!root || !(JSON_NODE_HOLDS_OBJECT(root) || JSON_NODE_HOLDS_ARRAY(root)))
-    return weft_fail(error, INVALID, "it holds no JSON array or object; write [\"cat\", \"dog\"]");
   JsonNode *names = find_names(root);
   if (JSON_NODE_HOLDS_OBJECT(names))
     return read_object(labels, json_node_get_object(names), error);

@@ -2,6 +2,7 @@
  * from one thread at a time, unless a function says otherwise. */
 #pragma once
 
+#include "backend/backend.h"
 #include "model/needs.h"
 
 #include <weft/batch.h>
@@ -22,16 +23,45 @@ typedef struct {
   gpointer user_data;
 } WeftModelParams;
 
+/* open.c */
 WeftModel *weft_model_new(const WeftModelParams *params, GError **error);
 void weft_model_free(WeftModel *model);
 
-/* Borrowed. Thread safe. */
+/* Borrowed. Thread safe. The labels may be NULL. */
 WeftNeeds *weft_model_get_needs(const WeftModel *model);
+GPtrArray *weft_model_get_labels(const WeftModel *model);
 
-/* Adds the outputs to `batch`, and the results to its frames. */
+/* run.c */
+
+/* Adds the outputs to `batch`, and the results to the frames that it completes. */
 gboolean weft_model_run(WeftModel *model, WeftBatch *batch, GError **error);
+
+void weft_model_forget_source(WeftModel *model, guint source, guint64 stream);
 
 /* While it is set, runs fail early, the current one too. Thread safe. */
 void weft_model_set_cancelled(WeftModel *model, gboolean cancelled);
+
+/* report.c */
+
+/* The WeftPorts. Borrowed. */
+const GArray *weft_model_get_ports(const WeftModel *model, gboolean inputs);
+
+/* What input `index` is given. */
+const char *weft_model_describe_input(const WeftModel *model, guint index);
+
+/* Gives `settings`, which start out empty, those that the model runs with, each with its origin. */
+void weft_model_explain(const WeftModel *model, WeftSettings *settings);
+
+/* What GStreamer's tensor decoders call an output. The strings are interned. */
+typedef struct {
+  const char *output, *id, *group;
+  gboolean col_major;
+  gboolean is_flattened;   /* to [1,C] */
+  WeftTensorInfo declared; /* of one slot; a free axis is -1 */
+  WeftTensorInfo info;     /* for whoever knows the actual shape */
+} WeftOutputName;
+
+/* An array of those that never changes. A run may replace it. Borrowed. */
+GArray *weft_model_get_output_names(WeftModel *model);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeftModel, weft_model_free)

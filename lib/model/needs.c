@@ -23,15 +23,46 @@ static WeftLayout likeliest_layout(const WeftTensorInfo *input) {
              : WEFT_LAYOUT_NCHW;
 }
 
+/* 0 for an input of single frames. */
+static int likeliest_time_axis(const WeftTensorInfo *input) {
+  const gint64 *shape = input->shape;
+  if (input->rank != 5)
+    return 0;
+  if (shape[1] == CHANNELS || shape[2] == CHANNELS || shape[4] == CHANNELS)
+    return shape[1] == CHANNELS ? 2 : 1;
+  return shape[1] == 1 || (shape[1] < 0 && shape[2] != 1 && shape[4] != 1) ? 2 : 1;
+}
+
+static WeftTensorInfo without_time(const WeftTensorInfo *input, int axis) {
+  WeftTensorInfo picture = *input;
+  if (axis > 0)
+    memmove(picture.shape + axis, input->shape + axis + 1,
+            (--picture.rank - axis) * sizeof(gint64));
+  return picture;
+}
+
+WeftInputSize weft_input_get_size(const WeftTensorInfo *input) {
+  const int time = likeliest_time_axis(input);
+  const WeftTensorInfo picture = without_time(input, time);
+  const gboolean planar = input->layout ? g_str_has_suffix(input->layout, "W")
+                                        : likeliest_layout(&picture) == WEFT_LAYOUT_NCHW;
+  const guint across = input->rank - (planar ? 1 : 2);
+  return (WeftInputSize){input->shape[across], input->shape[across - 1],
+                         time ? input->shape[time] : 1, planar};
+}
+
 static gboolean check_input(const WeftTensorInfo *input, GError **error) {
   g_autofree char *shape = weft_shape_to_string(input);
-  if (input->rank != 4 || !layout_fits(input, likeliest_layout(input)) || input->shape[0] == 0 ||
-      input->shape[1] == 0 || input->shape[2] == 0 || input->shape[3] == 0)
-    return weft_fail(
-        error, MODEL,
-        "its input is %s, but Weft makes [N,C,H,W] or [N,H,W,C] with C of 3 or 1; export "
-        "it to take one of those",
-        shape);
+  const WeftTensorInfo picture = without_time(input, likeliest_time_axis(input));
+  gboolean fits = picture.rank == 4 && layout_fits(&picture, likeliest_layout(&picture));
+  for (guint axis = 0; axis < input->rank; axis++)
+    fits &= input->shape[axis] != 0;
+  if (!fits)
+    return weft_fail(error, MODEL,
+                     "its input is %s, but Weft makes [N,C,H,W] or [N,H,W,C] with C of 3 or 1, or "
+                     "clips of them; export "
+                     "it to take one of those",
+                     shape);
   if (!weft_key_get_choice_name(WEFT_KEY_DTYPE, input->dtype))
     return weft_fail(error, MODEL,
                      "its input is %s, but Weft makes float32, float16, bfloat16, uint8 or int8; "
@@ -85,36 +116,52 @@ static gboolean contradict(const WeftNeeds *needs, const WeftSettings *settings,
                    weft_keys[key].name);
 }
 
-static gboolean apply_side(const WeftNeeds *needs, const WeftSettings *settings, WeftKey key,
-                           int axis, int *side, GError **error) {
-  const gint64 fixed = needs->input.shape[axis];
-  const int wanted = weft_settings_get_integer(settings, key);
+static gboolean apply_length(const WeftNeeds *needs, const WeftSettings *settings, WeftKey key,
+                             gint64 fixed, int *length, GError **error) {
+  const int wanted =
+      weft_settings_is_set(settings, key) ? weft_settings_get_integer(settings, key) : 0;
   if (fixed < 0)
     return TRUE;
-  *side = (int)fixed;
+  *length = (int)fixed;
   return wanted == 0 || wanted == fixed || contradict(needs, settings, key, error);
 }
 
+static gboolean apply_time(const WeftNeeds *needs, const WeftSettings *settings,
+                           WeftClipShape *clip, GError **error) {
+  const int given = weft_settings_get_integer(settings, WEFT_KEY_CLIP_AXIS);
+  const int likeliest = likeliest_time_axis(&needs->input);
+  clip->axis = likeliest && given ? given : likeliest;
+  const gint64 frames = clip->axis ? needs->input.shape[clip->axis] : 1;
+  if (frames < 0 && !weft_settings_is_set(settings, WEFT_KEY_CLIP_LENGTH))
+    return weft_fail(error, INVALID, "the model %s takes clips of any length; set clip-length",
+                     needs->name);
+  return apply_length(needs, settings, WEFT_KEY_CLIP_LENGTH, frames, &clip->length, error);
+}
+
 gboolean weft_needs_apply(const WeftNeeds *needs, const WeftSettings *settings,
-                          WeftPreprocess *preprocess, GError **error) {
+                          WeftPreprocess *preprocess, WeftClipShape *clip, GError **error) {
   if (weft_settings_is_set(settings, WEFT_KEY_DTYPE) && preprocess->dtype != needs->input.dtype)
     return contradict(needs, settings, WEFT_KEY_DTYPE, error);
   preprocess->dtype = needs->input.dtype;
+  if (!apply_time(needs, settings, clip, error))
+    return FALSE;
 
-  if (!weft_settings_is_set(settings, WEFT_KEY_LAYOUT))
-    preprocess->layout = likeliest_layout(&needs->input);
-  if (!layout_fits(&needs->input, preprocess->layout))
-    return contradict(needs, settings, WEFT_KEY_LAYOUT, error);
+  const WeftTensorInfo picture = without_time(&needs->input, clip->axis);
+  const gboolean layout_is_set = weft_settings_is_set(settings, WEFT_KEY_LAYOUT);
+  if (!layout_is_set)
+    preprocess->layout = likeliest_layout(&picture);
+  if (!layout_fits(&picture, preprocess->layout))
+    return contradict(needs, settings, layout_is_set ? WEFT_KEY_LAYOUT : WEFT_KEY_CLIP_AXIS, error);
 
-  const gint64 channels = needs->input.shape[channel_axis(preprocess->layout)];
+  const gint64 channels = picture.shape[channel_axis(preprocess->layout)];
   if (channels == 1 && !weft_settings_is_set(settings, WEFT_KEY_COLOR))
     preprocess->color = WEFT_COLOR_GRAY;
   if (channels > 0 && (channels == 1) != (preprocess->color == WEFT_COLOR_GRAY))
     return contradict(needs, settings, WEFT_KEY_COLOR, error);
 
-  const int rows = preprocess->layout == WEFT_LAYOUT_NCHW ? 2 : 1;
-  return apply_side(needs, settings, WEFT_KEY_WIDTH, rows + 1, &preprocess->width, error) &&
-         apply_side(needs, settings, WEFT_KEY_HEIGHT, rows, &preprocess->height, error);
+  const gint64 *sides = picture.shape + (preprocess->layout == WEFT_LAYOUT_NCHW ? 2 : 1);
+  return apply_length(needs, settings, WEFT_KEY_WIDTH, sides[1], &preprocess->width, error) &&
+         apply_length(needs, settings, WEFT_KEY_HEIGHT, sides[0], &preprocess->height, error);
 }
 
 gboolean weft_needs_check_tensor(const WeftNeeds *needs, const WeftTensorInfo *info,

@@ -7,9 +7,14 @@
 
 typedef struct {
   char *name;           /* of the model, for messages */
-  WeftTensorInfo input; /* four axes; a free one is -1 */
+  WeftTensorInfo input; /* four axes, or five for clips; a free one is -1 */
   WeftSettings described;
 } WeftNeeds;
+
+typedef struct {
+  int axis; /* of time in the tensor; 0 without clips */
+  int length, stride;
+} WeftClipShape;
 
 /* Fails unless `input` takes images that Weft can make. */
 WeftNeeds *weft_needs_new(const char *name, const WeftTensorInfo *input,
@@ -17,10 +22,18 @@ WeftNeeds *weft_needs_new(const char *name, const WeftTensorInfo *input,
 WeftNeeds *weft_needs_ref(WeftNeeds *needs);
 void weft_needs_unref(WeftNeeds *needs);
 
-/* Sets what the input's shape and type decide: layout, dtype, grey, and each side that is not free.
- * Fails if `settings` say otherwise. */
+/* Sets what the input's shape and type decide: layout, dtype, grey, clips, and each side that is
+ * not free. Fails if `settings` say otherwise. */
 gboolean weft_needs_apply(const WeftNeeds *needs, const WeftSettings *settings,
-                          WeftPreprocess *preprocess, GError **error);
+                          WeftPreprocess *preprocess, WeftClipShape *clip, GError **error);
+
+/* Of a batch, by its layout; or of a model's input, as far as its shape tells. -1 where free. */
+typedef struct {
+  gint64 width, height, frames;
+  gboolean planar;
+} WeftInputSize;
+
+WeftInputSize weft_input_get_size(const WeftTensorInfo *input);
 
 /* Whether the model can run on the slots of such a tensor. */
 gboolean weft_needs_check_tensor(const WeftNeeds *needs, const WeftTensorInfo *info,

@@ -6,20 +6,25 @@
 
 /* As cuMemAlloc() gives, and as cuDNN and TensorRT assume. */
 #define GPU_ALIGNMENT 256
+/* Up to this, fetching a slot's outputs costs less than a launch to sift them. */
+#define SMALL_OUTPUT_BYTES (64 << 10)
 
 struct WeftRunner {
   WeftBackend *backend;
+  WeftInputs *inputs;
   WeftDevice *device;
   gint64 fixed_slots; /* -1 if the batch axis is free */
   WeftTensor *staging;
-  WeftPool **pools; /* for each output */
+  WeftPool **pools;    /* for each output */
+  WeftMemoryKind kind; /* of them all; WEFT_MEMORY_HOST until the first run */
 };
 
-WeftRunner *weft_runner_new(WeftBackend *backend) {
+WeftRunner *weft_runner_new(WeftBackend *backend, WeftInputs *inputs) {
   WeftRunner *runner = g_new0(WeftRunner, 1);
   runner->backend = backend;
   runner->device = weft_stream_get_device(backend->stream);
-  runner->fixed_slots = g_array_index(backend->inputs, WeftPort, 0).info.shape[0];
+  runner->inputs = inputs;
+  runner->fixed_slots = weft_inputs_get_image(inputs)->info.shape[0];
   runner->pools = g_new0(WeftPool *, backend->outputs->len);
   return runner;
 }
@@ -124,7 +129,7 @@ static WeftTensor *acquire_output(WeftRunner *runner, guint index, const WeftTen
     return NULL;
   if (!*pool || weft_pool_get_block_size(*pool) < size) {
     weft_pool_unref(*pool);
-    *pool = weft_pool_new(runner->device, WEFT_MEMORY_PINNED, size, G_MAXUINT);
+    *pool = weft_pool_new(runner->device, runner->kind, size, G_MAXUINT);
   }
   g_autoptr(WeftMemory) memory = weft_pool_acquire(*pool, error);
   return memory ? weft_tensor_new_on(memory, 0, info, error) : NULL;
@@ -172,15 +177,25 @@ static gboolean join(WeftRunner *runner, guint index, const GPtrArray *parts, gi
       whole.shape[axis] = MAX(whole.shape[axis], infos[i].shape[axis]);
   }
 
+  const WeftQuantization quantization = {sizeof quantization, -1, 1, &port->scale, &port->zero};
+  whole.quantization = port->scale != 0 ? &quantization : NULL;
   whole.shape[0] = weft_batch_get_n_slots(batch);
   g_autoptr(WeftTensor) joined = acquire_output(runner, index, &whole, error);
-  gboolean ok = joined && (!ragged || weft_tensor_fill(joined, 0, NULL, NULL, error));
+  gboolean ok = joined && (!ragged || weft_tensor_fill(joined, port->zero, NULL,
+                                                       runner->backend->stream, error));
   for (guint i = 0; ok && i < n_slices; i++)
     ok = copy_part(runner, joined, i * slice_slots, parts->pdata[i * n_outputs + index], infos[i],
                    error);
   if (ok) // NOLINT(*.Malloc): it misses g_autofree
     weft_batch_add_output(batch, port->name, joined);
   return ok;
+}
+
+static WeftMemoryKind choose_kind(const GPtrArray *parts, gint64 slots) {
+  gsize bytes = 0;
+  for (guint i = 0; i < parts->len; i++)
+    bytes += weft_tensor_get_size(parts->pdata[i]);
+  return bytes / slots > SMALL_OUTPUT_BYTES ? WEFT_MEMORY_DEVICE : WEFT_MEMORY_PINNED;
 }
 
 gboolean weft_runner_run(WeftRunner *runner, WeftBatch *batch, GError **error) {
@@ -192,8 +207,11 @@ gboolean weft_runner_run(WeftRunner *runner, WeftBatch *batch, GError **error) {
   for (gint64 start = 0; start < slots; start += slice_slots) {
     g_autoptr(WeftTensor) slice =
         get_slice(runner, weft_batch_get_tensor(batch), start, slice_slots, error);
-    if (!slice || !backend->run(backend, slice, parts, error))
+    WeftTensor *const *inputs = slice ? weft_inputs_complete(runner->inputs, slice, error) : NULL;
+    if (!inputs || !backend->run(backend, inputs, parts, error))
       return FALSE;
+    if (runner->kind == WEFT_MEMORY_HOST)
+      runner->kind = choose_kind(parts, slice_slots);
   }
   for (guint i = 0; slots > 0 && i < backend->outputs->len; i++)
     if (!join(runner, i, parts, slice_slots, batch, error))

@@ -2,17 +2,18 @@
  * wherever the tensor lives. */
 #pragma once
 
-#include "backend/backend.h"
+#include "model/inputs.h"
 
 #include <weft/batch.h>
 
 typedef struct WeftRunner WeftRunner;
 
-/* Borrows `backend`, which has one input. */
-WeftRunner *weft_runner_new(WeftBackend *backend);
+/* Borrows both. */
+WeftRunner *weft_runner_new(WeftBackend *backend, WeftInputs *inputs);
 void weft_runner_free(WeftRunner *runner);
 
-/* Queues the work, and adds the outputs to `batch`, in host memory. */
+/* Queues the work, and adds the outputs to `batch`: in host memory if they are small, else where
+ * the model ran. */
 gboolean weft_runner_run(WeftRunner *runner, WeftBatch *batch, GError **error);
 
 /* The shape that such an output has in a batch: one that lacks the batch axis is given it. */

@@ -49,15 +49,86 @@ static double to_step(double pixels) {
   return round(pixels * BOX_STEPS_PER_PIXEL) / BOX_STEPS_PER_PIXEL;
 }
 
-static void append_object(GString *text, const WeftObject *object) {
+static void append_box(GString *text, const char *name, WeftBox box) {
   /* Edges are rounded, not sizes, so that a box stays within its frame. */
-  const WeftBox box = object->box;
   const double x = to_step(box.x), y = to_step(box.y);
   const double numbers[] = {x, y, to_step(box.x + box.width) - x, to_step(box.y + box.height) - y};
-  append_class(text, object->label, object->class_id, object->score);
-  g_string_append(text, ",\"box\":[");
+  g_string_append_printf(text, ",\"%s\":[", name);
   append_numbers(text, BOX_FORMAT, numbers, G_N_ELEMENTS(numbers));
-  g_string_append(text, "],\"classes\":[]}");
+  g_string_append_c(text, ']');
+}
+
+static void append_mapping(GString *text, const WeftMapping *m) {
+  const double numbers[] = {m->xx, m->xy, m->x0, m->yx, m->yy, m->y0};
+  g_string_append(text, ",\"mapping\":[");
+  append_numbers(text, MAPPING_FORMAT, numbers, G_N_ELEMENTS(numbers));
+  g_string_append_c(text, ']');
+}
+
+static void append_classes(GString *text, const WeftFrame *frame, int object) {
+  g_string_append(text, ",\"classes\":[");
+  for (guint i = 0; i < weft_frame_get_n_object_classes(frame, object); i++) {
+    const WeftClass *found = weft_frame_get_object_class(frame, object, i);
+    append_class(g_string_append(text, i ? "," : ""), found->label, found->id, found->score);
+    g_string_append_c(text, '}');
+  }
+  g_string_append_c(text, ']');
+}
+
+static void append_mask(GString *text, const WeftMask *mask) {
+  const gint64 *shape = weft_tensor_get_info(mask->classes)->shape;
+  const guint16 *first = weft_tensor_get_const_data(mask->classes),
+                *end = first + shape[0] * shape[1];
+  g_string_append_printf(text, "{\"width\":%d,\"height\":%d", (int)shape[1], (int)shape[0]);
+  append_box(text, "box", mask->region);
+  append_mapping(text, &mask->mapping);
+  g_string_append(text, ",\"runs\":[");
+  for (const guint16 *run = first, *at = first; run < end; run = at) {
+    while (at < end && *at == *run)
+      at++;
+    g_string_append_printf(text, "%s%u,%u", run > first ? "," : "", *run, (guint)(at - run));
+  }
+  g_string_append(text, "]}");
+}
+
+static void append_masks(GString *text, const WeftFrame *frame, int object) {
+  guint count = 0;
+  for (guint i = 0; i < weft_frame_get_n_masks(frame); i++)
+    if (weft_frame_get_mask(frame, i)->object == object)
+      append_mask(g_string_append(text, count++ ? "," : ",\"masks\":["),
+                  weft_frame_get_mask(frame, i));
+  g_string_append(text, count ? "]" : "");
+}
+
+static void append_track(GString *text, const WeftFrame *frame, const WeftObject *object) {
+  if (object->id)
+    g_string_append_printf(text, ",\"id\":%" G_GUINT64_FORMAT, object->id);
+  else if (weft_frame_get_flags(frame) & WEFT_FRAME_TRACKED && object->parent == WEFT_NO_OBJECT)
+    g_string_append(text, ",\"id\":null");
+  g_string_append(text, object->predicted ? ",\"predicted\":true" : "");
+}
+
+/* Those found within `parent`, which come after it. Only a frame has the field when there is none.
+ */
+static void append_objects(GString *text, const WeftFrame *frame, int parent, int last_child) {
+  static const char opening[] = ",\"objects\":[";
+  guint count = 0;
+  for (int i = parent + 1; i < (int)weft_frame_get_n_objects(frame); i++) {
+    const WeftObject *object = weft_frame_get_object(frame, i);
+    if (object->parent != parent)
+      continue;
+    append_class(g_string_append(text, count++ ? "," : opening), object->label, object->class_id,
+                 object->score);
+    append_box(text, "box", object->box);
+    append_track(text, frame, object);
+    append_classes(text, frame, i);
+    append_masks(text, frame, i);
+    if (i < last_child)
+      append_objects(text, frame, i, last_child);
+    g_string_append_c(text, '}');
+  }
+  if (count > 0 || parent == WEFT_NO_OBJECT)
+    g_string_append_c(g_string_append(text, count ? "" : opening), ']');
 }
 
 /* Opens an object. */
@@ -77,17 +148,14 @@ static void append_identity(GString *text, const WeftFrame *frame) {
 
 static void append_frame(GString *text, const WeftFrame *frame) {
   append_identity(text, frame);
-  g_string_append(text, ",\"objects\":[");
-  for (guint i = 0; i < weft_frame_get_n_objects(frame); i++)
-    append_object(g_string_append(text, i ? "," : ""), weft_frame_get_object(frame, i));
-
-  g_string_append(text, "],\"classes\":[");
-  for (guint i = 0; i < weft_frame_get_n_classes(frame); i++) {
-    const WeftClass *found = weft_frame_get_class(frame, i);
-    append_class(g_string_append(text, i ? "," : ""), found->label, found->id, found->score);
-    g_string_append_c(text, '}');
-  }
-  g_string_append(text, "]}\n");
+  int last_child = (int)weft_frame_get_n_objects(frame) - 1;
+  while (last_child >= 0 && weft_frame_get_object(frame, last_child)->parent == WEFT_NO_OBJECT)
+    last_child--;
+  append_objects(text, frame, WEFT_NO_OBJECT, last_child);
+  append_classes(text, frame, WEFT_NO_OBJECT);
+  append_masks(text, frame, WEFT_NO_OBJECT);
+  g_string_append(text, weft_frame_get_flags(frame) & WEFT_FRAME_SKIPPED ? ",\"skipped\":true}\n"
+                                                                         : "}\n");
 }
 
 void weft_json_append_frames(GString *text, const WeftBatch *batch) {
@@ -96,12 +164,22 @@ void weft_json_append_frames(GString *text, const WeftBatch *batch) {
 }
 
 void weft_json_append_slots(GString *text, const WeftBatch *batch) {
+  const gboolean are_clips = weft_tensor_find_axis(weft_batch_get_tensor(batch), 'T') >= 0;
   for (guint i = 0; i < weft_batch_get_n_slots(batch); i++) {
-    const WeftMapping *m = weft_batch_get_slot_mapping(batch, i);
-    const double numbers[] = {m->xx, m->xy, m->x0, m->yx, m->yy, m->y0};
-    append_identity(text, weft_batch_get_slot_frame(batch, i));
-    g_string_append(text, ",\"mapping\":[");
-    append_numbers(text, MAPPING_FORMAT, numbers, G_N_ELEMENTS(numbers));
-    g_string_append(text, "]}\n");
+    const WeftSlot *slot = weft_batch_get_slot(batch, i);
+    const WeftFrame *frame = weft_batch_get_slot_frame(batch, i);
+    append_identity(text, frame);
+    append_mapping(text, &slot->mapping);
+    if (slot->seams)
+      append_box(text, "tile", slot->region);
+    if (slot->object != WEFT_NO_OBJECT) {
+      g_string_append_printf(text, ",\"object\":%d", slot->object);
+      append_box(text, "crop", slot->region);
+      append_track(text, frame, weft_frame_get_object(frame, slot->object));
+    }
+    if (are_clips)
+      g_string_append_printf(text, ",\"clip\":[%" G_GUINT64_FORMAT ",%" G_GUINT64_FORMAT "]",
+                             slot->first_frame, weft_frame_get_number(frame));
+    g_string_append(text, "}\n");
   }
 }

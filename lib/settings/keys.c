@@ -61,6 +61,8 @@ static const WeftChoice decoders[] = {
     {"yolo", WEFT_DECODER_YOLO, "[N,4+C,A] or [N,A,5+C]"},
     {"yolox", WEFT_DECODER_YOLOX, "[N,A,5+C] on grids of stride 8, 16 and 32"},
     {"boxes", WEFT_DECODER_BOXES, "[N,K,6], or boxes [N,K,4] with scores and labels [N,K]"},
+    {"detr", WEFT_DECODER_DETR, "Logits [N,Q,C], and centres and sizes [N,Q,4] as fractions"},
+    {"segment", WEFT_DECODER_SEGMENT, "Scores for each pixel, or its class"},
     {0},
 };
 
@@ -68,6 +70,15 @@ static const WeftChoice scores[] = {
     {"auto", WEFT_SCORES_AUTO, "Told from the values"},
     {"logits", WEFT_SCORES_LOGITS, "They go through softmax, or a sigmoid if there is one class"},
     {"probabilities", WEFT_SCORES_PROBABILITIES, "They are reported as they are"},
+    {"softmax", WEFT_SCORES_SOFTMAX, "Logits of classes that exclude each other"},
+    {"sigmoid", WEFT_SCORES_SIGMOID, "Logits of classes that do not"},
+    {0},
+};
+
+static const WeftChoice size_orders[] = {
+    {"auto", WEFT_SIZE_AUTO, "Height first if the input is named for a shape, else width"},
+    {"width-height", WEFT_SIZE_WIDTH_HEIGHT, "Width first"},
+    {"height-width", WEFT_SIZE_HEIGHT_WIDTH, "Height first"},
     {0},
 };
 
@@ -109,6 +120,15 @@ const WeftKeyInfo weft_keys[WEFT_N_KEYS] = {
     [WEFT_KEY_QUANT_ZERO] = NUMBER("quant-zero", "0", -128, 255,
                                    "An integer tensor holds value / quant-scale + quant-zero"),
 
+    [WEFT_KEY_SHORTEST_EDGE] =
+        INTEGER("shortest-edge", "0", 0, WEFT_MAX_SIDE,
+                "Scale a size that is taken from the first frame to this shorter side"),
+    [WEFT_KEY_LONGEST_EDGE] =
+        INTEGER("longest-edge", "0", 0, WEFT_MAX_SIDE,
+                "Scale such a size to this longer side; with shortest-edge, to at most this"),
+    [WEFT_KEY_SIZE_MULTIPLE] = INTEGER("size-multiple", "1", 1, WEFT_MAX_SIDE,
+                                       "Round such a size up to a multiple of this"),
+
     [WEFT_KEY_BATCH_SIZE] = INTEGER("batch-size", "0", 0, WEFT_MAX_SLOTS,
                                     "Slots in a batch, up to 4096; 0 for the model's fixed size if "
                                     "above 1, else the larger of 8 and the number of pads"),
@@ -123,15 +143,73 @@ const WeftKeyInfo weft_keys[WEFT_N_KEYS] = {
     [WEFT_KEY_POOL_SIZE] = INTEGER("pool-size", "0", 0, G_MAXINT,
                                    "The most batches that may exist at once; 0 works it out"),
 
+    [WEFT_KEY_TILE_COLUMNS] = INTEGER("tile-columns", "1", 1, 63,
+                                      "Tiles across a frame. The whole frame takes one more slot"),
+    [WEFT_KEY_TILE_ROWS] = INTEGER("tile-rows", "1", 1, 63, "Tiles down a frame"),
+    [WEFT_KEY_TILE_OVERLAP] =
+        NUMBER("tile-overlap", "0.2", 0, 0.9, "The part of a tile that it shares with the next"),
+    [WEFT_KEY_CLIP_LENGTH] =
+        INTEGER("clip-length", "1", 1, WEFT_MAX_SLOTS, "Frames in a slot; the model's if unset"),
+    [WEFT_KEY_CLIP_STRIDE] = INTEGER("clip-stride", "0", 0, G_MAXINT,
+                                     "Frames between the starts of clips; 0 for their length"),
+    [WEFT_KEY_CLIP_AXIS] =
+        INTEGER("clip-axis", "0", 0, 2,
+                "Where time is: 2 for [N,C,T,H,W], 1 for [N,T,C,H,W]; 0 works it out"),
+
     [WEFT_KEY_LABELS] =
         OTHER("labels", PATH, NULL, "A file of class names: one a line, index,name or JSON"),
-    [WEFT_KEY_DECODER] = CHOICE("decoder", "auto", decoders, "How to read the model's outputs"),
+    [WEFT_KEY_DECODER] = {"decoder", WEFT_VALUE_DECODER, "auto",
+                          "How to read the model's outputs: auto, none, classify, yolo, yolox, "
+                          "boxes, detr, segment, or one that the application has registered",
+                          .choices = decoders},
     [WEFT_KEY_THRESHOLD] = NUMBER("threshold", "0.25", 0, 1, "A score at or above this is kept"),
     [WEFT_KEY_NMS_IOU] = NUMBER("nms-iou", "0.45", 0, 1,
                                 "A box goes if a better one of its class overlaps it by more"),
     [WEFT_KEY_TOP_K] = INTEGER("top-k", "1", 1, G_MAXINT, "The most classes that classify reports"),
-    [WEFT_KEY_SCORES] = CHOICE("scores", "auto", scores, "What a classifier's outputs are"),
+    [WEFT_KEY_SCORES] =
+        CHOICE("scores", "auto", scores, "What the scores of classify and detr are"),
+    [WEFT_KEY_OUTPUT_SCALE] = NUMBER("output-scale", "1", 1e-30, 1e30,
+                                     "An output of 8 or 16 bits stands for (integer - output-zero) "
+                                     "* output-scale; the model's if unset"),
+    [WEFT_KEY_OUTPUT_ZERO] =
+        INTEGER("output-zero", "0", G_MININT16, G_MAXUINT16, "See output-scale"),
+    [WEFT_KEY_SIZE_ORDER] =
+        CHOICE("size-order", "auto", size_orders, "What a second input for the image's size takes"),
+    [WEFT_KEY_INTERVAL] = INTEGER("interval", "1", 0, G_MAXINT,
+                                  "Run on one frame in so many of each source; 0 and 1 skip none"),
     [WEFT_KEY_PROVIDER] = CHOICE("provider", "auto", providers, "What runs the model"),
+
+    [WEFT_KEY_SELECT] = OTHER("select", TEXT, NULL,
+                              "Labels or class numbers to crop, with commas between; all if unset"),
+    [WEFT_KEY_MIN_SCORE] = NUMBER("min-score", "0", 0, 1, "Crop objects with at least this score"),
+    [WEFT_KEY_MIN_SIZE] = INTEGER("min-size", "0", 0, WEFT_MAX_SIDE,
+                                  "Crop objects whose shorter side has at least so many pixels"),
+    [WEFT_KEY_MAX_SIZE] =
+        INTEGER("max-size", "0", 0, WEFT_MAX_SIDE,
+                "Crop objects whose longer side has at most so many pixels; 0 for any"),
+    [WEFT_KEY_MARGIN] =
+        NUMBER("margin", "0", 0, 10, "Add this part of a box's width and height on each side"),
+    [WEFT_KEY_ONCE_PER_TRACK] =
+        OTHER("once-per-track", BOOLEAN, "false",
+              "Crop each track of wefttrack's once; later frames repeat its classes"),
+
+    [WEFT_KEY_HIGH_SCORE] =
+        NUMBER("high-score", "0.4", 0, 1,
+               "An object with this score can start a track; others only continue one"),
+    [WEFT_KEY_MIN_IOU] =
+        NUMBER("min-iou", "0.15", 0, 1,
+               "How far an object must overlap the place where a track is expected"),
+    [WEFT_KEY_MAX_LOST] =
+        INTEGER("max-lost", "30", 0, G_MAXINT,
+                "A track ends when the model has missed it in more frames than this in a row"),
+
+    [WEFT_KEY_SHOW_BOXES] = OTHER("show-boxes", BOOLEAN, "true", "Draw the objects' boxes"),
+    [WEFT_KEY_SHOW_LABELS] = OTHER("show-labels", BOOLEAN, "true", "Write labels, ids and classes"),
+    [WEFT_KEY_SHOW_SCORES] = OTHER("show-scores", BOOLEAN, "true", "Write scores beside them"),
+    [WEFT_KEY_MASK_OPACITY] = NUMBER("mask-opacity", "0.5", 0, 1, "How strongly masks are tinted"),
+    [WEFT_KEY_MAGNIFY] = NUMBER("magnify", "1", 0.25, 8,
+                                "Multiplies the size of lines and text, which follows the frame's"),
+    [WEFT_KEY_FONT] = OTHER("font", TEXT, "Sans Bold", "A family and style, as Pango names them"),
 };
 
 const char *weft_key_get_choice_name(WeftKey key, int value) {

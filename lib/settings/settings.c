@@ -1,12 +1,39 @@
 #include "settings/settings.h"
 
 #include <math.h>
+#include <weft/decoder.h>
 
 void weft_settings_set(WeftSettings *settings, WeftKey key, const char *text, const char *origin) {
   g_free(settings->values[key].text);
   g_free(settings->values[key].origin);
   settings->values[key].text = g_strdup(text);
   settings->values[key].origin = g_strdup(origin);
+}
+
+static const char *format_number(char digits[G_ASCII_DTOSTR_BUF_SIZE], double number) {
+  if (number == 1 / 255.0)
+    return "1/255";
+  /* As it was typed, if that reads back the same. */
+  g_ascii_formatd(digits, G_ASCII_DTOSTR_BUF_SIZE, "%.15g", number);
+  return g_ascii_strtod(digits, NULL) == number
+             ? digits
+             : g_ascii_dtostr(digits, G_ASCII_DTOSTR_BUF_SIZE, number);
+}
+
+void weft_settings_set_number(WeftSettings *settings, WeftKey key, double number,
+                              const char *origin) {
+  char digits[G_ASCII_DTOSTR_BUF_SIZE];
+  weft_settings_set(settings, key, format_number(digits, number), origin);
+}
+
+void weft_settings_set_channels(WeftSettings *settings, WeftKey key, const double numbers[3],
+                                const char *origin) {
+  char digits[G_ASCII_DTOSTR_BUF_SIZE];
+  g_autoptr(GString) text = g_string_new(NULL);
+  const int count = numbers[0] == numbers[1] && numbers[0] == numbers[2] ? 1 : 3;
+  for (int c = 0; c < count; c++)
+    g_string_append_printf(text, "%s%s", c ? "," : "", format_number(digits, numbers[c]));
+  weft_settings_set(settings, key, text->str, origin);
 }
 
 void weft_settings_clear(WeftSettings *settings) {
@@ -75,6 +102,14 @@ static gboolean parse_choice(const WeftChoice *choices, const char *text, double
   return FALSE;
 }
 
+static gboolean parse_decoder(const WeftChoice *own, const char *text, double *number) {
+  *number = WEFT_DECODER_REGISTERED;
+  for (guint i = 0; weft_decoder_get_name(i); i++)
+    if (g_str_equal(text, weft_decoder_get_name(i)))
+      return TRUE;
+  return parse_choice(own, text, number);
+}
+
 static gboolean parse(const WeftKeyInfo *info, const char *text, double numbers[3]) {
   static const WeftChoice booleans[] = {
       {"true", 1, NULL}, {"false", 0, NULL}, {"yes", 1, NULL},
@@ -91,6 +126,10 @@ static gboolean parse(const WeftKeyInfo *info, const char *text, double numbers[
     return parse_choice(booleans, text, numbers);
   case WEFT_VALUE_CHOICE:
     return parse_choice(info->choices, text, numbers);
+  case WEFT_VALUE_DECODER:
+    return parse_decoder(info->choices, text, numbers);
+  case WEFT_VALUE_TEXT:
+    return g_utf8_validate(text, -1, NULL);
   case WEFT_VALUE_CHANNELS:
     return parse_channels(text, numbers);
   default:
@@ -110,10 +149,15 @@ static char *describe_valid_values(const WeftKeyInfo *info) {
     return g_strdup_printf("a number from %s to %s, with a decimal point", min, max);
   case WEFT_VALUE_BOOLEAN:
     return g_strdup("true or false");
-  case WEFT_VALUE_CHOICE: {
+  case WEFT_VALUE_TEXT:
+    return g_strdup("UTF-8 text");
+  case WEFT_VALUE_CHOICE:
+  case WEFT_VALUE_DECODER: {
     GString *names = g_string_new("one of: ");
     for (const WeftChoice *choice = info->choices; choice->name; choice++)
       g_string_append_printf(names, "%s%s", choice->name, choice[1].name ? ", " : "");
+    for (guint i = 0; info->type == WEFT_VALUE_DECODER && weft_decoder_get_name(i); i++)
+      g_string_append_printf(names, ", %s", weft_decoder_get_name(i));
     return g_string_free(names, FALSE);
   }
   case WEFT_VALUE_CHANNELS:

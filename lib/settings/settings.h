@@ -22,13 +22,22 @@ typedef enum {
   WEFT_KEY_STD,
   WEFT_KEY_QUANT_SCALE,
   WEFT_KEY_QUANT_ZERO,
-
+  WEFT_KEY_SHORTEST_EDGE,
+  WEFT_KEY_LONGEST_EDGE,
+  WEFT_KEY_SIZE_MULTIPLE,
   WEFT_KEY_BATCH_SIZE,
   WEFT_KEY_MAX_WAIT_MS,
+  WEFT_KEY_POOL_SIZE,
+
   WEFT_KEY_QUEUE_SIZE,
   WEFT_KEY_SOURCES,
   WEFT_KEY_OVERFLOW,
-  WEFT_KEY_POOL_SIZE,
+  WEFT_KEY_TILE_COLUMNS,
+  WEFT_KEY_TILE_ROWS,
+  WEFT_KEY_TILE_OVERLAP,
+  WEFT_KEY_CLIP_LENGTH,
+  WEFT_KEY_CLIP_STRIDE,
+  WEFT_KEY_CLIP_AXIS,
 
   WEFT_KEY_LABELS,
   WEFT_KEY_DECODER,
@@ -36,13 +45,42 @@ typedef enum {
   WEFT_KEY_NMS_IOU,
   WEFT_KEY_TOP_K,
   WEFT_KEY_SCORES,
+  WEFT_KEY_OUTPUT_SCALE,
+  WEFT_KEY_OUTPUT_ZERO,
+  WEFT_KEY_SIZE_ORDER,
+  WEFT_KEY_INTERVAL,
   WEFT_KEY_PROVIDER,
+
+  WEFT_KEY_SELECT,
+  WEFT_KEY_MIN_SCORE,
+  WEFT_KEY_MIN_SIZE,
+  WEFT_KEY_MAX_SIZE,
+  WEFT_KEY_MARGIN,
+  WEFT_KEY_ONCE_PER_TRACK,
+
+  WEFT_KEY_HIGH_SCORE,
+  WEFT_KEY_MIN_IOU,
+  WEFT_KEY_MAX_LOST,
+
+  WEFT_KEY_SHOW_BOXES,
+  WEFT_KEY_SHOW_LABELS,
+  WEFT_KEY_SHOW_SCORES,
+  WEFT_KEY_MASK_OPACITY,
+  WEFT_KEY_MAGNIFY,
+  WEFT_KEY_FONT,
 
   WEFT_N_KEYS,
 } WeftKey;
 
-#define WEFT_FIRST_BATCHING_KEY WEFT_KEY_BATCH_SIZE
+/* The keys before the first of these are both weftbatch's and weftcrop's. */
+#define WEFT_FIRST_BATCH_KEY WEFT_KEY_QUEUE_SIZE
 #define WEFT_FIRST_MODEL_KEY WEFT_KEY_LABELS
+#define WEFT_FIRST_CROP_KEY WEFT_KEY_SELECT
+#define WEFT_FIRST_TRACK_KEY WEFT_KEY_HIGH_SCORE
+#define WEFT_FIRST_OVERLAY_KEY WEFT_KEY_SHOW_BOXES
+
+/* The rest are no business of a model's. */
+#define WEFT_N_DESCRIBED_KEYS WEFT_FIRST_TRACK_KEY
 
 typedef enum { WEFT_OVERFLOW_AUTO, WEFT_OVERFLOW_BLOCK, WEFT_OVERFLOW_DROP_OLDEST } WeftOverflow;
 
@@ -53,9 +91,20 @@ typedef enum {
   WEFT_DECODER_YOLO,
   WEFT_DECODER_YOLOX,
   WEFT_DECODER_BOXES,
+  WEFT_DECODER_DETR,
+  WEFT_DECODER_SEGMENT,
+  WEFT_DECODER_REGISTERED,
 } WeftDecoderKind;
 
-typedef enum { WEFT_SCORES_AUTO, WEFT_SCORES_LOGITS, WEFT_SCORES_PROBABILITIES } WeftScores;
+typedef enum {
+  WEFT_SCORES_AUTO,
+  WEFT_SCORES_LOGITS,
+  WEFT_SCORES_PROBABILITIES,
+  WEFT_SCORES_SOFTMAX,
+  WEFT_SCORES_SIGMOID
+} WeftScores;
+
+typedef enum { WEFT_SIZE_AUTO, WEFT_SIZE_WIDTH_HEIGHT, WEFT_SIZE_HEIGHT_WIDTH } WeftSizeOrder;
 
 typedef enum {
   WEFT_PROVIDER_AUTO,
@@ -70,7 +119,9 @@ typedef enum {
   WEFT_VALUE_BOOLEAN,
   WEFT_VALUE_CHOICE,
   WEFT_VALUE_CHANNELS, /* one number, or one for each channel */
+  WEFT_VALUE_DECODER,  /* a choice, or the name of a registered one */
   WEFT_VALUE_PATH,
+  WEFT_VALUE_TEXT,
 } WeftValueType;
 
 typedef struct {
@@ -105,6 +156,12 @@ void weft_settings_clear(WeftSettings *settings);
 
 /* NULL unsets it. The text is judged by weft_settings_check(). */
 void weft_settings_set(WeftSettings *settings, WeftKey key, const char *text, const char *origin);
+
+/* One number, or three, as text that reads back the same. */
+void weft_settings_set_number(WeftSettings *settings, WeftKey key, double number,
+                              const char *origin);
+void weft_settings_set_channels(WeftSettings *settings, WeftKey key, const double numbers[3],
+                                const char *origin);
 
 gboolean weft_settings_is_set(const WeftSettings *settings, WeftKey key);
 

@@ -166,7 +166,20 @@ def test_the_plugin_needs_no_driver_and_no_onnx_runtime(tmp_path):
     elements = re.findall(r"^  (weft\w+):", listed, re.MULTILINE)
     assert sorted(elements) == [
         f"weft{name}"
-        for name in ("batch", "convert", "download", "infer", "json", "sink", "src", "upload")
+        for name in [
+            "batch",
+            "convert",
+            "crop",
+            "demux",
+            "download",
+            "infer",
+            "json",
+            "overlay",
+            "sink",
+            "src",
+            "track",
+            "upload",
+        ]
     ]
     for element in elements:
         assert "Pad Templates" in subprocess.check_output(

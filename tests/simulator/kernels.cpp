@@ -1,5 +1,9 @@
 // The real kernel source, compiled for the host, with every access to global memory checked.
+#define WEFT_LOAD(from) __ldca(from) // NOLINT(bugprone-reserved-identifier)
+#define WEFT_STORE(to, value) __stcg(to, value)
+
 #include "half.h"
+
 #include "state.h"
 
 #include <algorithm>
@@ -32,7 +36,7 @@ using std::min;
 SimIndex threadIdx, blockIdx;
 CUcontext running_context;
 std::array<SimBlock, 6> recent_blocks;
-int64_t directly_read;
+int64_t directly_read, directly_written;
 
 // Threads run one after another, so each runs twice: up to the barrier, and then all the way. That
 // serves kernels with one barrier, that write only shared memory before it, and only once.
@@ -72,6 +76,10 @@ template <typename T> T __ldcg(const T *from) {
   return __ldg(from);
 }
 
+template <typename T> T __ldca(const T *from) {
+  return __ldg(from);
+}
+
 unsigned __float_as_uint(float value) {
   return __builtin_bit_cast(unsigned, value);
 }
@@ -89,7 +97,16 @@ unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
 }
 
 template <typename T> void __stcg(T *to, T value) {
-  std::memcpy(translate(to, sizeof value), &value, sizeof value);
+  uint8_t *bytes = translate(to, sizeof value);
+  std::memcpy(bytes, &value, sizeof value);
+  if (bytes == reinterpret_cast<uint8_t *>(to))
+    directly_written += sizeof value;
+}
+
+unsigned atomicAdd(unsigned *to, unsigned step) {
+  const unsigned before = __ldg(to);
+  __stcg(to, before + step);
+  return before;
 }
 
 unsigned short __float2half_rn(float value) {
@@ -111,7 +128,8 @@ int __float2int_rn(float value) {
 
 struct CUfunc_st {
   const char *name;
-  void (*pass)(const WeftPassLaunch &); // NULL for weft_elements
+  size_t parameter_size;
+  void (*call)(const void *parameter);
 };
 
 struct SimLaunch {
@@ -119,14 +137,22 @@ struct SimLaunch {
   CUfunction kernel;
   SimIndex grid, block;
   size_t shared_bytes;
-  WeftPassLaunch pass;
-  WeftElementJob elements;
+  alignas(WeftPassLaunch) uint8_t parameter[sizeof(WeftPassLaunch)];
 };
 
+template <typename Parameter, void (*kKernel)(const Parameter &)>
+constexpr CUfunc_st entry(const char *name) noexcept {
+  static_assert(sizeof(Parameter) <= sizeof(SimLaunch::parameter));
+  return {name, sizeof(Parameter),
+          [](const void *parameter) { kKernel(*static_cast<const Parameter *>(parameter)); }};
+}
+
 CUfunction sim_find_kernel(const char *name) {
-  static CUfunc_st kernels[] = {{"weft_pass_gather", weft_pass_gather},
-                                {"weft_pass_lines", weft_pass_lines},
-                                {"weft_elements", nullptr}};
+  static CUfunc_st kernels[] = {entry<WeftPassLaunch, weft_pass_gather>("weft_pass_gather"),
+                                entry<WeftPassLaunch, weft_pass_lines>("weft_pass_lines"),
+                                entry<WeftElementJob, weft_elements>("weft_elements"),
+                                entry<WeftPeaksJob, weft_peaks>("weft_peaks"),
+                                entry<WeftStampsJob, weft_stamps>("weft_stamps")};
   for (CUfunc_st &kernel : kernels)
     if (std::strcmp(kernel.name, name) == 0)
       return &kernel;
@@ -136,11 +162,8 @@ CUfunction sim_find_kernel(const char *name) {
 SimLaunch *sim_launch_new(CUcontext context, CUfunction kernel, SimIndex grid, SimIndex block,
                           size_t shared_bytes, void **parameters) {
   auto *launch = g_new(SimLaunch, 1);
-  *launch = {context, kernel, grid, block, shared_bytes, {}, {}};
-  if (kernel->pass)
-    launch->pass = *static_cast<const WeftPassLaunch *>(parameters[0]);
-  else
-    launch->elements = *static_cast<const WeftElementJob *>(parameters[0]);
+  *launch = {context, kernel, grid, block, shared_bytes, {}};
+  std::memcpy(launch->parameter, parameters[0], kernel->parameter_size);
   sim_add(kernel->name, 1);
   return launch;
 }
@@ -156,11 +179,9 @@ template <typename Body> void for_each(SimIndex &index, SimIndex size, Body body
 }
 
 void run_thread(const SimLaunch *launch) {
-  if (!launch->kernel->pass)
-    weft_elements(launch->elements);
-  else if (!before_barrier ||
-           setjmp(barrier) == 0) // NOLINT(cert-err52-cpp,modernize-avoid-setjmp-longjmp)
-    launch->kernel->pass(launch->pass);
+  if (!before_barrier ||
+      setjmp(barrier) == 0) // NOLINT(cert-err52-cpp,modernize-avoid-setjmp-longjmp)
+    launch->kernel->call(launch->parameter);
 }
 
 // Shared memory starts as NaN, and so do as many bytes on each side, which must stay so.
@@ -188,7 +209,8 @@ void sim_launch_run(gpointer data) {
   const auto *launch = static_cast<const SimLaunch *>(data);
   running_context = launch->context;
   recent_blocks = {};
-  directly_read = 0;
+  directly_read = directly_written = 0;
   for_each(blockIdx, launch->grid, [&] { run_block(launch); });
   sim_add("directly-read-bytes", directly_read);
+  sim_add("directly-written-bytes", directly_written);
 }

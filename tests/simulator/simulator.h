@@ -10,9 +10,9 @@
  *   WEFT_SIM_REPORT=FILE    writes "NAME COUNT" lines there at exit
  *
  * Names are as in the source, such as cuMemAlloc, without the version. Besides functions it counts
- * "uploaded-bytes", "directly-read-bytes" (by kernels, from the host), each kernel by its name,
- * "downloaded-bytes", "device-copies", "host-waits", "live-allocations", and "calls-on-N" for each
- * device. Tests find these two with dlsym(). */
+ * "uploaded-bytes", "directly-read-bytes" and "directly-written-bytes" (by kernels, in host
+ * memory), each kernel by its name, "downloaded-bytes", "device-copies", "host-waits",
+ * "live-allocations", and "calls-on-N" for each device. Tests find these two with dlsym(). */
 #pragma once
 
 #include <stdint.h>

@@ -11,16 +11,25 @@ static void set_interrupted(GstWeftBatch *self, gboolean interrupted, GstFlowRet
   self->flow = flow;
   self->ended = FALSE;
   self->quiet_since = 0;
-  if (self->pool)
-    weft_pool_set_flushing(self->pool, interrupted);
+  gst_weft_producer_set_flushing(&self->producer, interrupted);
   g_cond_signal(&self->work);
   gst_weft_batch_wake_sources_unlocked(self);
+}
+
+/* The flush has made downstream forget them. */
+static void retell_ends(GstWeftBatch *self) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+  for (guint i = 0; i < self->sources->len; i++)
+    gst_weft_batch_source(self, i)->end_is_told = FALSE;
+  gst_weft_batch_sources_changed_unlocked(self);
 }
 
 static gboolean resume(GstWeftBatch *self, guint32 seqnum) {
   self->seqnum = seqnum;
   self->sent_segment = FALSE;
+  gst_weft_producer_reset(&self->producer);
   set_interrupted(self, FALSE, GST_FLOW_OK);
+  retell_ends(self);
   return gst_pad_start_task(self->src, gst_weft_batch_run, self, NULL);
 }
 
@@ -113,18 +122,23 @@ static gboolean event(GstPad *pad, GstObject *parent, GstEvent *event) {
 static void add_own_latency(GstWeftBatch *self, GstQuery *query) {
   g_mutex_lock(&self->lock);
   const gint64 max_wait = self->policy.max_wait == WEFT_NEVER ? 0 : self->policy.max_wait;
-  const WeftSeries preparations = self->stats.preparations;
+
   const gboolean keep_alive = self->keep_alive;
   g_mutex_unlock(&self->lock);
 
-  const double preparing = weft_series_get_spread(&preparations).median * GST_MSECOND;
-  gst_weft_add_latency(query, max_wait * GST_USECOND + (GstClockTime)preparing, keep_alive);
+  gst_weft_add_latency(
+      query, max_wait * GST_USECOND + gst_weft_producer_get_preparation_time(&self->producer),
+      keep_alive);
 }
 
 static gboolean query(GstPad *pad, GstObject *parent, GstQuery *query) {
   GstWeftBatch *self = GST_WEFT_BATCH(parent);
   const GstWeftPlace *place = gst_weft_place_get(self, &self->device);
-  if (gst_weft_place_answer_context(place, query) ||
+  guint source;
+  GstWeftValve **valve = gst_weft_find_valve(query, &source);
+  if (valve)
+    *valve = gst_weft_batch_valve_new(self, source);
+  if (valve || gst_weft_place_answer_context(place, query) ||
       gst_weft_answer_device(query, place ? place->device : NULL))
     return TRUE;
 

@@ -11,7 +11,9 @@ enum {
   PROP_DEVICE = GST_WEFT_FIRST_OWN_PROPERTY,
   PROP_KEEP_ALIVE,
   PROP_STATS,
-  PROP_STATS_INTERVAL
+  PROP_STATS_INTERVAL,
+  PROP_DESCRIPTION
+
 };
 
 G_DEFINE_TYPE_WITH_CODE(GstWeftBatch, gst_weft_batch, GST_TYPE_ELEMENT,
@@ -33,10 +35,12 @@ static gboolean start(GstWeftBatch *self) {
   for (guint i = 0; i < self->sources->len; i++)
     gst_weft_source_reset(gst_weft_batch_source(self, i));
   memset(&self->first_frame, 0, sizeof self->first_frame);
-  self->stats = (GstWeftBatchStats){0};
+  self->departed = (GstWeftCounts){0};
+  g_queue_clear_full(&self->ends, (GDestroyNotify)gst_event_unref);
   self->n_departed = self->cursor = 0;
-  self->a_source_failed = self->asked_to_end = self->warned_of_pool = FALSE;
+  self->a_source_failed = self->asked_to_end = FALSE;
   g_mutex_unlock(&self->lock);
+  gst_weft_producer_reset_stats(&self->producer);
   return open_device(self) && gst_weft_batch_resolve(self);
 }
 
@@ -46,14 +50,11 @@ static void stop(GstWeftBatch *self) {
   for (guint i = 0; i < self->sources->len; i++)
     gst_weft_batch_drop_all_unlocked(self, gst_weft_batch_source(self, i), &unwanted);
   gst_weft_batch_sources_changed_unlocked(self);
-  WeftPool *pool = g_steal_pointer(&self->pool);
+
   g_mutex_unlock(&self->lock);
 
   gst_weft_frames_free(&unwanted);
-  weft_pool_unref(pool);
-  weft_stopwatch_clear(&self->stopwatch);
-  g_clear_pointer(&self->converter, weft_converter_free);
-  g_clear_pointer(&self->stream, weft_stream_unref);
+  gst_weft_producer_stop(&self->producer);
   /* Decoders must have their frames back before they stop. */
   weft_device_drain(self->place->device);
 }
@@ -122,6 +123,10 @@ static void set_property(GObject *object, guint id, const GValue *value,
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec G_GNUC_UNUSED) {
   GstWeftBatch *self = GST_WEFT_BATCH(object);
+  if (id == PROP_DESCRIPTION) {
+    g_value_take_boxed(value, gst_weft_producer_describe(&self->producer, WEFT_FIRST_MODEL_KEY));
+    return;
+  }
   if (id == PROP_STATS) {
     g_value_take_boxed(value, gst_weft_batch_get_stats(self));
     return;
@@ -145,6 +150,8 @@ static void finalize(GObject *object) {
   g_ptr_array_unref(self->sources);
   g_hash_table_unref(self->reserved);
   g_hash_table_unref(self->unused_properties);
+  g_queue_clear_full(&self->ends, (GDestroyNotify)gst_event_unref);
+  gst_weft_producer_clear(&self->producer);
   g_cond_clear(&self->work);
 
   g_mutex_clear(&self->lock);
@@ -163,6 +170,7 @@ static void gst_weft_batch_init(GstWeftBatch *self) {
       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)gst_weft_pad_properties_free);
   self->flow = GST_FLOW_FLUSHING;
   self->src = gst_weft_add_pad(self, "src");
+  gst_weft_producer_init(&self->producer, self->src);
   gst_weft_batch_set_up_src(self);
 }
 
@@ -173,6 +181,7 @@ static void gst_weft_batch_class_init(GstWeftBatchClass *klass) {
   object_class->finalize = finalize;
   gst_weft_install_settings(object_class, 0, WEFT_FIRST_MODEL_KEY);
   gst_weft_install_device(object_class, PROP_DEVICE);
+  gst_weft_install_description(object_class, PROP_DESCRIPTION);
   g_object_class_install_property(
       object_class, PROP_KEEP_ALIVE,
       g_param_spec_boolean("keep-alive", "keep-alive",

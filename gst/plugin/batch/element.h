@@ -6,19 +6,10 @@
 #pragma once
 
 #include "batch/pad.h"
-#include "batch/recipe.h"
 #include "common/place.h"
-#include "stats/series.h"
-#include "stats/stopwatch.h"
+#include "common/queries.h"
 
 G_DECLARE_FINAL_TYPE(GstWeftBatch, gst_weft_batch, GST, WEFT_BATCH, GstElement)
-
-typedef struct {
-  guint64 n_batches, n_slots, capacity;
-  gint64 total_wait, longest_wait;
-  GstWeftCounts departed; /* of the sources that are no longer listed */
-  WeftSeries waits, preparations;
-} GstWeftBatchStats;
 
 struct _GstWeftBatch {
   GstElement parent;
@@ -33,17 +24,14 @@ struct _GstWeftBatch {
   /* set on the way to PAUSED */
   const GstWeftPlace *place;
 
+  GstWeftProducer producer; /* starts when the first frame has settled the recipe */
+
   /* owned by the task */
-  WeftRecipe recipe;
-  WeftConverter *converter; /* NULL until the first frame has settled the recipe */
-  WeftStream *stream;       /* the converter's */
-  WeftStopwatch stopwatch;
-  gboolean warned_of_pool;
   GArray *queues; /* WeftQueueState, of each source */
   guint cursor;
   gboolean sent_segment;
   guint32 seqnum;
-  GstClockTime last_pts;
+  gboolean hurried; /* what the packer holds must not wait for more */
 
   GMutex lock;
   GCond work; /* wakes the task */
@@ -54,11 +42,10 @@ struct _GstWeftBatch {
   GHashTable *unused_properties; /* of pads that were given back unused, by number */
   guint first_unused;            /* of the numbers for unnamed pads */
   gboolean keep_alive, asked_to_end;
-  WeftPolicy policy;
-  WeftPool *pool; /* changed only by the task, or while there is none */
-  guint pool_size;
-  guint n_queued;
-  guint n_departed; /* sources that started, and are no longer listed */
+  WeftPolicy policy; /* its batch size counts the frames that would fill the next batch */
+  guint n_queued;    /* but for those behind a closed valve */
+  GQueue ends;       /* events for the sources that have ended, to push */
+  guint n_departed;  /* sources that started, and are no longer listed */
   struct {
     int width, height; /* 0 before it */
     guint n_sources;
@@ -71,11 +58,17 @@ struct _GstWeftBatch {
   gint64 next_look;   /* for latecomers */
   guint32 seek_seqnum;
   gboolean seeking, flushed_for_seek;
-  GstWeftBatchStats stats;
+  GstWeftCounts departed; /* of the sources that are no longer listed */
 };
 
 static inline GstWeftSource *gst_weft_batch_source(const GstWeftBatch *self, guint index) {
   return self->sources->pdata[index];
+}
+
+/* For the policy, by which a source may queue more while the batch is not full. */
+static inline guint gst_weft_batch_count_for_unlocked(const GstWeftBatch *self,
+                                                      const GstWeftSource *source) {
+  return source->n_closed ? G_MAXUINT : self->n_queued;
 }
 
 /* sources.c */
@@ -83,7 +76,13 @@ GstPad *gst_weft_batch_request_pad(GstElement *element, GstPadTemplate *template
                                    const GstCaps *caps);
 void gst_weft_batch_release_pad(GstElement *element, GstPad *pad);
 
-/* Forgets the sources whose pad and frames are gone, and has the task look at the rest afresh. */
+/* The latest of that number, or NULL. */
+GstWeftSource *gst_weft_batch_find_source_unlocked(const GstWeftBatch *self, guint number);
+
+/* Notes the sources that have ended, and forgets those whose pad and frames are gone. */
+void gst_weft_batch_note_ends_unlocked(GstWeftBatch *self);
+
+/* Does that, and has the task look at the rest afresh. */
 void gst_weft_batch_sources_changed_unlocked(GstWeftBatch *self);
 
 /* Has each source that waits look at the element afresh. */
@@ -116,6 +115,9 @@ void gst_weft_batch_set_up_src(GstWeftBatch *self);
 
 /* A source has started, or stopped, a flush. */
 void gst_weft_batch_source_flushes(GstWeftBatch *self, GstEvent *event);
+
+/* valve.c */
+GstWeftValve *gst_weft_batch_valve_new(GstWeftBatch *self, guint number);
 
 /* ending.c */
 

@@ -10,7 +10,7 @@ void gst_weft_frames_free(GQueue *frames) {
 
 static void drop_oldest_unlocked(GstWeftBatch *self, GstWeftSource *source, GQueue *unwanted) {
   g_queue_push_tail_link(unwanted, &gst_weft_source_drop(source)->link);
-  self->n_queued--;
+  self->n_queued -= !source->n_closed;
 }
 
 void gst_weft_batch_drop_all_unlocked(GstWeftBatch *self, GstWeftSource *source, GQueue *unwanted) {
@@ -79,7 +79,8 @@ gboolean gst_weft_batch_drain(GstWeftBatch *self, GstWeftSource *source) {
 static GstFlowReturn make_room_unlocked(GstWeftBatch *self, GstWeftSource *source,
                                         GQueue *unwanted) {
   while (flow_for_unlocked(self, source) == GST_FLOW_OK &&
-         !weft_policy_has_room(&self->policy, source->frames.length, self->n_queued))
+         !weft_policy_has_room(&self->policy, source->frames.length,
+                               gst_weft_batch_count_for_unlocked(self, source)))
     if (weft_policy_drops(&self->policy, source->live))
       drop_oldest_unlocked(self, source, unwanted);
     else
@@ -95,9 +96,10 @@ static void enqueue_unlocked(GstWeftBatch *self, GstWeftSource *source, GstWeftF
     self->first_frame.n_sources = self->sources->len;
   }
   gst_weft_source_add_frame(source, frame);
-  self->n_queued++;
+  self->n_queued += !source->n_closed;
   /* In between, the task sleeps until a deadline that this frame does not move. */
-  if (self->task_sleeps && (self->n_queued == 1 || self->n_queued >= self->policy.batch_size)) {
+  if (self->task_sleeps &&
+      (self->n_queued <= 1 || source->n_closed || self->n_queued >= self->policy.batch_size)) {
     self->task_sleeps = FALSE;
     g_cond_signal(&self->work);
   }

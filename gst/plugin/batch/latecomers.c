@@ -2,6 +2,8 @@
  * none has to be disconnected. */
 #include "batch/latecomers.h"
 
+#include "common/messages.h"
+
 #define WATCHED "weft-watched"
 #define WATCHED_DEEPLY "weft-watched-deeply"
 #define COMPLETE "weft-no-more-pads"
@@ -26,13 +28,6 @@ static gboolean adds_pads(GstElement *element) {
 static gboolean has_src_pads(GstElement *element) {
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(element));
   return element->numsrcpads > 0;
-}
-
-static GstElement *get_pipeline(GstElement *element) {
-  GstObject *top = gst_object_ref(element);
-  for (GstObject *parent; (parent = gst_object_get_parent(top)); top = parent)
-    gst_object_unref(top);
-  return GST_ELEMENT(top);
 }
 
 /* A bin that adds pads speaks for its children. */
@@ -76,7 +71,7 @@ static void on_element_added(GstBin *pipeline G_GNUC_UNUSED, GstBin *bin G_GNUC_
 }
 
 void gst_weft_latecomers_watch(GstElement *element) {
-  g_autoptr(GstElement) pipeline = get_pipeline(element);
+  g_autoptr(GstElement) pipeline = gst_weft_get_pipeline(element);
   if (GST_IS_BIN(pipeline) && mark_once(pipeline, WATCHED_DEEPLY))
     g_signal_connect(pipeline, "deep-element-added", G_CALLBACK(on_element_added), NULL);
   visit_adders(pipeline, watch, NULL);
@@ -93,7 +88,7 @@ static void judge(gpointer element, gpointer data) {
 }
 
 GstWeftLatecomer gst_weft_latecomers_find(GstElement *element, char **name) {
-  g_autoptr(GstElement) pipeline = get_pipeline(element);
+  g_autoptr(GstElement) pipeline = gst_weft_get_pipeline(element);
   Search search = {GST_WEFT_LATECOMER_NONE, NULL};
   visit_adders(pipeline, judge, &search);
   *name = search.name;
@@ -105,7 +100,7 @@ static void count(gpointer element G_GNUC_UNUSED, gpointer total) {
 }
 
 void gst_weft_latecomers_confirm_playing(GstElement *element) {
-  g_autoptr(GstElement) pipeline = get_pipeline(element);
+  g_autoptr(GstElement) pipeline = gst_weft_get_pipeline(element);
   guint n_adders = 0;
   visit_adders(pipeline, count, &n_adders);
   GST_OBJECT_LOCK(pipeline);

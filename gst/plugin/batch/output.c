@@ -1,39 +1,30 @@
 /* The task: it waits until the policy wants a batch, then makes and pushes it. */
 #include "batch/element.h"
 #include "batch/latecomers.h"
-#include "common/allocator.h"
 #include "common/messages.h"
-#include "common/queries.h"
 #include "elements.h"
-#include "stats/trace.h"
 
-/* One being filled, one waiting for the model, one in it, and one in the sink. */
-#define BATCHES_IN_FLIGHT 4
-#define ROOM_IN_BATCHES 256
-#define ROOM_IN_BYTES ((gsize)2 << 30)
-#define PATIENCE_WITH_THE_POOL G_TIME_SPAN_SECOND
-
-typedef enum { STOP, CONFIGURE, EMIT, CONSIDER_ENDING, END } Duty;
+typedef enum { STOP, CONFIGURE, TELL_END, EMIT, CONSIDER_ENDING, END } Duty;
 
 gboolean gst_weft_batch_resolve(GstWeftBatch *self) {
   g_auto(WeftSettings) settings = {0};
+  g_autoptr(GError) error = NULL;
   GST_OBJECT_LOCK(self);
   weft_settings_fill(&settings, &self->settings);
   GST_OBJECT_UNLOCK(self);
-  g_autoptr(GPtrArray) models = gst_weft_query_needs(self->src);
-  g_autoptr(GError) error = NULL;
-
   g_mutex_lock(&self->lock);
-  const WeftRecipeParams params = {&settings, models, self->first_frame.width,
+  const WeftRecipeParams params = {&settings, NULL, self->first_frame.width,
                                    self->first_frame.height, self->first_frame.n_sources};
-  if (weft_recipe_resolve(&self->recipe, &params, &error))
-    self->policy = self->recipe.policy;
-  gst_weft_batch_wake_sources_unlocked(self);
   g_mutex_unlock(&self->lock);
-
-  if (error)
+  if (!gst_weft_producer_resolve(&self->producer, params, &error)) {
     gst_weft_post_error(self, error);
-  return !error;
+    return FALSE;
+  }
+
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+  self->policy = self->producer.recipe.policy;
+  gst_weft_batch_wake_sources_unlocked(self);
+  return TRUE;
 }
 
 static void push_numbered(GstWeftBatch *self, GstEvent *event) {
@@ -42,7 +33,6 @@ static void push_numbered(GstWeftBatch *self, GstEvent *event) {
 }
 
 static void send_preamble(GstWeftBatch *self, gboolean with_caps) {
-  const WeftPreprocess *preprocess = &self->recipe.preprocess;
   if (self->sent_segment)
     return;
 
@@ -53,87 +43,27 @@ static void send_preamble(GstWeftBatch *self, gboolean with_caps) {
     gst_event_set_group_id(start, gst_util_group_id_next());
     gst_pad_push_event(self->src, start);
   }
-  if (with_caps && preprocess->width && preprocess->height) {
-    g_autoptr(GstCaps) caps = gst_weft_tensor_caps_new(&self->recipe.tensor);
-    gst_pad_push_event(self->src, gst_event_new_caps(caps));
-  }
+  if (with_caps)
+    gst_weft_producer_push_caps(&self->producer);
 
   GstSegment segment;
   gst_segment_init(&segment, GST_FORMAT_TIME);
   push_numbered(self, gst_event_new_segment(&segment));
   self->sent_segment = TRUE;
-  self->last_pts = 0;
-}
-
-/* Stock queues and sinks keep batches without saying so. They bound themselves, so they get room.
- */
-static guint choose_pool_size(GstWeftBatch *self, GstCaps *caps, gsize batch_bytes) {
-  g_autoptr(GstQuery) query = gst_query_new_allocation(caps, FALSE);
-  guint min = 0, max = 0;
-  if (self->recipe.pool_size)
-    return self->recipe.pool_size;
-  if (gst_pad_peer_query(self->src, query) && gst_query_get_n_allocation_pools(query) > 0)
-    gst_query_parse_nth_allocation_pool(query, 0, NULL, NULL, &min, &max);
-  const guint needed = BATCHES_IN_FLIGHT + MIN(min, G_MAXINT);
-  return max ? needed : MAX(needed, MIN(ROOM_IN_BATCHES, ROOM_IN_BYTES / batch_bytes));
-}
-
-static gboolean start_converting(GstWeftBatch *self, GError **error) {
-  g_autoptr(GstCaps) caps = gst_weft_tensor_caps_new(&self->recipe.tensor);
-  g_autoptr(GstCaps) wanted = gst_pad_peer_query_caps(self->src, NULL);
-  if (!gst_caps_can_intersect(caps, wanted)) {
-    g_autofree char *ours = gst_caps_to_string(caps), *theirs = gst_caps_to_string(wanted);
-    return weft_fail(error, INVALID,
-                     "the batches are %s, but downstream takes %s; set the "
-                     "properties to match",
-                     ours, theirs);
-  }
-
-  gsize size;
-  if (!self->stream)
-    self->stream = weft_stream_new(self->place->device, error);
-  if (!self->stream || !weft_tensor_info_measure(&self->recipe.tensor, &size, error))
-    return FALSE;
-  self->converter = weft_converter_new(&self->recipe.preprocess, self->stream, error);
-  if (!self->converter)
-    return FALSE;
-
-  self->sent_segment = FALSE;
-  send_preamble(self, TRUE);
-  const guint pool_size = choose_pool_size(self, caps, size);
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
-  self->pool = weft_pool_new(self->place->device, WEFT_MEMORY_DEVICE, size, pool_size);
-  self->pool_size = pool_size;
-  return TRUE;
-}
-
-static void comment_on_recipe(GstWeftBatch *self) {
-  const WeftPreprocess *preprocess = &self->recipe.preprocess;
-  if (self->recipe.values_are_default)
-    gst_weft_post_info(
-        self,
-        "nothing gives the model's scale, mean or std, so it gets the default "
-        "preprocessing: scale=%s, with color=%s and fit=%s; if that is wrong, describe "
-        "it in a .modelinfo file",
-        preprocess->scale[0] == 1 ? "1" : "1/255",
-        weft_key_get_choice_name(WEFT_KEY_COLOR, preprocess->color),
-        weft_key_get_choice_name(WEFT_KEY_FIT, preprocess->fit));
-  if (self->recipe.values_are_few)
-    gst_weft_post_warning(self,
-                          "as %s, only a few different values are left of the picture; check "
-                          "scale, std and ranges",
-                          weft_dtype_get_name(preprocess->dtype));
 }
 
 static GstFlowReturn configure(GstWeftBatch *self) {
   g_autoptr(GError) error = NULL;
   if (!gst_weft_batch_resolve(self))
     return GST_FLOW_ERROR;
-  comment_on_recipe(self);
-  if (start_converting(self, &error))
-    return GST_FLOW_OK;
-  gst_weft_post_error(self, error);
-  return GST_FLOW_ERROR;
+  if (!gst_weft_producer_start(&self->producer, self->place->device, &error)) {
+    gst_weft_post_error(self, error);
+    return GST_FLOW_ERROR;
+  }
+  self->sent_segment = FALSE;
+  send_preamble(self, TRUE);
+  gst_weft_producer_fill_pool(&self->producer);
+  return GST_FLOW_OK;
 }
 
 /* A batch */
@@ -144,7 +74,8 @@ static const WeftQueueState *survey_unlocked(GstWeftBatch *self) {
   for (guint i = 0; i < self->sources->len; i++) {
     GstWeftSource *source = gst_weft_batch_source(self, i);
     /* A number's frames leave in order, even across two pads. */
-    const GstWeftFrame *oldest = source->predecessor ? NULL : g_queue_peek_head(&source->frames);
+    const GstWeftFrame *oldest =
+        source->predecessor || source->n_closed ? NULL : g_queue_peek_head(&source->frames);
     queues[i] = oldest ? (WeftQueueState){oldest->arrived, source->frames.length, source->draining}
                        : (WeftQueueState){0};
   }
@@ -157,8 +88,8 @@ static void unlock_and_wake_those_with_room(GstWeftBatch *self) {
       g_ptr_array_new_full(self->sources->len, (GDestroyNotify)gst_weft_source_unref);
   for (guint i = 0; i < self->sources->len; i++) {
     GstWeftSource *source = gst_weft_batch_source(self, i);
-    if (source->waiting &&
-        weft_policy_wakes(&self->policy, source->frames.length, self->n_queued)) {
+    if (source->waiting && weft_policy_wakes(&self->policy, source->frames.length,
+                                             gst_weft_batch_count_for_unlocked(self, source))) {
       source->waiting = FALSE;
       g_ptr_array_add(sleepers, gst_weft_source_ref(source));
     }
@@ -169,139 +100,53 @@ static void unlock_and_wake_those_with_room(GstWeftBatch *self) {
 }
 
 static void take_frames(GstWeftBatch *self, GQueue *frames) {
-  g_autofree guint *order = g_new(guint, self->recipe.policy.batch_size);
-  const gint64 now = g_get_monotonic_time();
-  gboolean one_has_left = FALSE;
   g_mutex_lock(&self->lock);
+  guint *order = g_new(guint, self->policy.batch_size);
   const guint count = weft_policy_deal(&self->policy, survey_unlocked(self), self->sources->len,
                                        &self->cursor, order);
-
+  gboolean one_is_done = FALSE;
   for (guint i = 0; i < count; i++) {
     GstWeftSource *source = gst_weft_batch_source(self, order[i]);
-    GstWeftFrame *frame = gst_weft_source_take(source);
-    g_queue_push_tail_link(frames, &frame->link);
-    self->stats.total_wait += MAX(now - frame->arrived, 0);
-    weft_series_add(&self->stats.waits, now - frame->arrived);
-    self->stats.longest_wait = MAX(self->stats.longest_wait, now - frame->arrived);
-    one_has_left |= source->released;
+    g_queue_push_tail_link(frames, &gst_weft_source_take(source)->link);
+    one_is_done |= (source->released || source->ended) && source->frames.length == 0;
+    self->hurried |= source->draining;
   }
   self->n_queued -= count;
-  self->stats.n_slots += count;
-  self->stats.n_batches += count > 0;
-  self->stats.capacity += count > 0 ? self->policy.batch_size : 0;
-  if (one_has_left)
-    gst_weft_batch_sources_changed_unlocked(self);
+  if (one_is_done)
+    gst_weft_batch_note_ends_unlocked(self);
   unlock_and_wake_those_with_room(self);
+  g_free(order);
 }
 
-/* The position in the stream, as a player shows it. Demuxers and encoders offset a buffer's own. */
-static GstClockTime stream_time_of(GstSample *sample) {
-  const GstSegment *segment = gst_sample_get_segment(sample);
-  GstClockTime time = GST_BUFFER_PTS(gst_sample_get_buffer(sample));
-  if (segment->format != GST_FORMAT_TIME || !GST_CLOCK_TIME_IS_VALID(segment->time))
-    return time;
-  return gst_segment_to_stream_time_full(segment, GST_FORMAT_TIME, time, &time) > 0 ? time
-                                                                                    : WEFT_NO_TIME;
-}
-
-static void add_frame(WeftBatch *batch, GstWeftFrame *queued, WeftMapping mapping) {
-  GstSample *sample = gst_weft_frame_finish_sample(queued);
-  WeftFrame *frame =
-      weft_batch_add_frame(batch, queued->source, queued->number, stream_time_of(sample),
-                           (int)queued->picture.shown.width, (int)queued->picture.shown.height);
-  weft_frame_set_stream(frame, queued->stream, queued->source_name);
-  weft_frame_set_origin(frame, sample, (GDestroyNotify)gst_sample_unref);
-  mapping.x0 -= queued->picture.shown.x;
-  mapping.y0 -= queued->picture.shown.y;
-  weft_batch_add_slot(batch, frame, &mapping);
-}
-
-static void note_preparation(GstWeftBatch *self, gint64 microseconds) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
-  if (microseconds >= 0)
-    weft_series_add(&self->stats.preparations, microseconds);
-}
-
-static WeftBatch *convert(GstWeftBatch *self, const GQueue *frames, WeftMemory *memory,
-                          GError **error) {
-  WEFT_TRACE("weft prepare");
-  g_autofree WeftImage **images = g_new(WeftImage *, frames->length);
-  g_autofree WeftBox *regions = g_new(WeftBox, frames->length);
-  g_autofree WeftMapping *mappings = g_new(WeftMapping, frames->length);
-  guint count = 0;
-  for (const GList *item = frames->head; item; item = item->next, count++) {
-    images[count] = ((GstWeftFrame *)item->data)->picture.image;
-    regions[count] = ((GstWeftFrame *)item->data)->picture.region;
+static void fill_packer(GstWeftBatch *self) {
+  GQueue frames = G_QUEUE_INIT;
+  take_frames(self, &frames);
+  for (const GList *item = frames.head; item; item = item->next) {
+    WeftBox region;
+    WeftFrame *frame = gst_weft_frame_finish(item->data, &region);
+    weft_packer_add_frame(self->producer.packer, frame, region,
+                          ((GstWeftFrame *)item->data)->arrived);
   }
-
-  g_autoptr(WeftTensor) tensor = weft_recipe_new_tensor(&self->recipe, memory, error);
-  weft_stopwatch_start(&self->stopwatch, self->stream);
-  if (!tensor ||
-      !weft_converter_run(self->converter, images, regions, count, tensor, mappings, error))
-    return NULL; // NOLINT(*.Malloc): it misses g_autofree
-  note_preparation(self, weft_stopwatch_stop(&self->stopwatch, self->stream));
-
-  WeftBatch *batch = weft_batch_new(tensor);
-  for (const GList *item = frames->head; item; item = item->next)
-    add_frame(batch, item->data, mappings[weft_batch_get_n_slots(batch)]);
-  return batch;
-}
-
-/* The running time of its earliest frame, but never before the last batch's. */
-static GstClockTime time_of(GstWeftBatch *self, const WeftBatch *batch) {
-  GstClockTime earliest = GST_CLOCK_TIME_NONE;
-  for (guint i = 0; i < weft_batch_get_n_frames(batch); i++) {
-    GstSample *sample = gst_weft_frame_get_sample(weft_batch_get_frame(batch, i));
-    const GstSegment *segment = gst_sample_get_segment(sample);
-    if (segment->format == GST_FORMAT_TIME)
-      earliest =
-          MIN(earliest, gst_segment_to_running_time(segment, GST_FORMAT_TIME,
-                                                    GST_BUFFER_PTS(gst_sample_get_buffer(sample))));
-  }
-  if (GST_CLOCK_TIME_IS_VALID(earliest))
-    earliest = self->last_pts = MAX(earliest, self->last_pts);
-  return earliest;
+  gst_weft_frames_free(&frames);
 }
 
 /* NULL without an error if the frames were flushed meanwhile. */
 static GstBuffer *make_buffer(GstWeftBatch *self, GError **error) {
+  const WeftPacker *packer = self->producer.packer;
   /* The tensor first: while it is awaited the batch can fill, and live frames stay fresh. */
-  g_autoptr(WeftMemory) memory = weft_pool_acquire(self->pool, error);
-  GQueue frames = G_QUEUE_INIT;
-  if (memory)
-    take_frames(self, &frames);
-  g_autoptr(WeftBatch) batch = frames.length ? convert(self, &frames, memory, error) : NULL;
-  gst_weft_frames_free(&frames);
-  if (!batch)
-    return NULL;
-
-  GstBuffer *buffer = gst_buffer_new();
-  gst_buffer_append_memory(buffer, gst_weft_memory_new_for_tensor(weft_batch_get_tensor(batch)));
-  gst_buffer_set_weft_batch(buffer, batch);
-  GST_BUFFER_PTS(buffer) = time_of(self, batch);
-  return buffer;
-}
-
-/* FALSE if it must be asked again. */
-static gboolean pool_has_answered(GstWeftBatch *self) {
-  if (self->warned_of_pool || weft_pool_wait(self->pool, PATIENCE_WITH_THE_POOL))
-    return TRUE;
-  self->warned_of_pool = gst_weft_is_playing(self);
-  if (self->warned_of_pool)
-    gst_weft_post_warning(self,
-                          "all %u batches have been in use for a second, so the sources wait or "
-                          "drop frames; let go of batches sooner, or raise weftsink's max-held or "
-                          "this pool-size",
-                          self->pool_size);
-  return FALSE;
+  g_autoptr(WeftMemory) memory = gst_weft_producer_acquire(&self->producer, error);
+  if (memory && weft_packer_count_wanted(packer) > 0)
+    fill_packer(self);
+  return memory && weft_packer_count_frames(packer) > 0
+             ? gst_weft_producer_pack(&self->producer, memory, error)
+             : NULL;
 }
 
 static GstFlowReturn emit(GstWeftBatch *self) {
   g_autoptr(GError) error = NULL;
   send_preamble(self, TRUE);
-  if (!pool_has_answered(self))
-    return GST_FLOW_OK;
   GstBuffer *buffer = make_buffer(self, &error);
+  self->hurried &= weft_packer_count_frames(self->producer.packer) > 0;
   if (buffer)
     return gst_pad_push(self->src, buffer);
   if (!error || g_error_matches(error, WEFT_ERROR, WEFT_ERROR_CANCELLED))
@@ -310,24 +155,72 @@ static GstFlowReturn emit(GstWeftBatch *self) {
   return GST_FLOW_ERROR;
 }
 
+static void tell_end(GstWeftBatch *self) {
+  GstWeftSourceEnd end;
+  g_mutex_lock(&self->lock);
+  GstEvent *event = g_queue_pop_head(&self->ends);
+  g_mutex_unlock(&self->lock);
+  gst_weft_event_parse_source_end(event, &end);
+  weft_packer_forget_source(self->producer.packer, end.source, end.stream);
+  send_preamble(self, TRUE);
+  gst_pad_push_event(self->src, event);
+}
+
 /* The loop */
+
+static gboolean is_any_held_back_unlocked(const GstWeftBatch *self) {
+  for (guint i = 0; i < self->sources->len; i++)
+    if (gst_weft_batch_source(self, i)->n_closed &&
+        gst_weft_batch_source(self, i)->frames.length > 0)
+      return TRUE;
+  return FALSE;
+}
+
+/* Whoever has closed a valve may be waiting for the other sources' frames. */
+static gint64 find_deadline_unlocked(GstWeftBatch *self, gboolean any_held_back, gint64 now) {
+  const gint64 max_wait = self->policy.max_wait,
+               left_over = self->producer.packer ? weft_packer_get_oldest(self->producer.packer)
+                                                 : WEFT_NEVER;
+  const gboolean more_can_come = !self->ended && !(any_held_back && max_wait == WEFT_NEVER);
+  const gint64 due = weft_policy_get_deadline(&self->policy, survey_unlocked(self),
+                                              self->sources->len, more_can_come, now);
+  if (left_over == WEFT_NEVER)
+    return due;
+  if (self->hurried || !more_can_come)
+    return now;
+  return max_wait == WEFT_NEVER ? due : MIN(due, left_over + max_wait);
+}
+
+/* The duty that cannot wait, or STOP if there is none. */
+static Duty find_pressing_duty_unlocked(GstWeftBatch *self) {
+  const WeftPacker *packer = self->producer.packer;
+  GstWeftSourceEnd end;
+  if (!packer)
+    return self->first_frame.width > 0 ? CONFIGURE : STOP;
+  const guint wanted = weft_packer_count_wanted(packer), before = self->policy.batch_size;
+  self->policy.batch_size = MAX(wanted, 1);
+  if (wanted > before)
+    gst_weft_batch_wake_sources_unlocked(self);
+  if (self->ends.length > 0 && gst_weft_event_parse_source_end(self->ends.head->data, &end))
+    return weft_packer_holds_source(packer, end.source) ? EMIT : TELL_END;
+  return self->n_queued >= wanted ? EMIT : STOP;
+}
 
 static Duty wait_for_duty(GstWeftBatch *self) {
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
   while (!self->interrupted) {
-    if (!self->converter && self->first_frame.width > 0)
-      return CONFIGURE;
-    if (self->n_queued >= self->policy.batch_size)
-      return EMIT;
+    const Duty pressing = find_pressing_duty_unlocked(self);
+    if (pressing != STOP)
+      return pressing;
 
     const gint64 now = g_get_monotonic_time();
-    const gint64 batch_due = weft_policy_get_deadline(&self->policy, survey_unlocked(self),
-                                                      self->sources->len, !self->ended, now);
+    const gboolean any_held_back = is_any_held_back_unlocked(self);
+    const gint64 batch_due = find_deadline_unlocked(self, any_held_back, now);
     if (batch_due <= now)
       return EMIT;
-    if (self->ended)
+    if (self->ended && !any_held_back)
       return END;
-    const gint64 look_due = gst_weft_batch_next_look_unlocked(self, now);
+    const gint64 look_due = self->ended ? WEFT_NEVER : gst_weft_batch_next_look_unlocked(self, now);
     if (look_due <= now)
       return CONSIDER_ENDING;
 
@@ -367,6 +260,9 @@ static GstFlowReturn do_duty(GstWeftBatch *self, Duty duty) {
   switch (duty) {
   case CONFIGURE:
     return configure(self);
+  case TELL_END:
+    tell_end(self);
+    return GST_FLOW_OK;
   case EMIT:
     return emit(self);
   case CONSIDER_ENDING:

@@ -1,5 +1,7 @@
 #include "batch/source.h"
 
+#include "common/queries.h"
+
 #define MOST_EVENTS 1024
 
 static void clear_events(GQueue *events) {
@@ -14,20 +16,27 @@ void gst_weft_frame_free(GstWeftFrame *frame) {
   g_free(frame);
 }
 
-GstSample *gst_weft_frame_finish_sample(GstWeftFrame *frame) {
-  if (frame->events.length > 0) {
-    GValue array = G_VALUE_INIT;
-    gst_value_array_init(&array, frame->events.length);
-    for (GstEvent *event; (event = g_queue_pop_head(&frame->events));) {
-      GValue value = G_VALUE_INIT;
-      g_value_take_boxed(g_value_init(&value, GST_TYPE_EVENT), event);
-      gst_value_array_append_and_take_value(&array, &value);
-    }
-    GstStructure *info = gst_structure_new_empty("weft-frame");
-    gst_structure_take_value(info, "events", &array);
-    gst_sample_set_info(frame->sample, info);
-  }
-  return gst_sample_ref(frame->sample);
+/* The position in the stream, as a player shows it. Demuxers and encoders offset a buffer's own. */
+static GstClockTime stream_time_of(GstSample *sample) {
+  const GstSegment *segment = gst_sample_get_segment(sample);
+  GstClockTime time = GST_BUFFER_PTS(gst_sample_get_buffer(sample));
+  if (segment->format != GST_FORMAT_TIME || !GST_CLOCK_TIME_IS_VALID(segment->time))
+    return time;
+  return gst_segment_to_stream_time_full(segment, GST_FORMAT_TIME, time, &time) > 0 ? time
+                                                                                    : WEFT_NO_TIME;
+}
+
+WeftFrame *gst_weft_frame_finish(GstWeftFrame *queued, WeftBox *region) {
+  if (queued->events.length > 0)
+    gst_sample_set_info(queued->sample, gst_weft_events_wrap(&queued->events));
+  const WeftBox shown = queued->picture.shown, used = queued->picture.region;
+  WeftFrame *frame = weft_frame_new(queued->source, queued->number, stream_time_of(queued->sample),
+                                    (int)shown.width, (int)shown.height);
+  weft_frame_set_stream(frame, queued->stream, queued->source_name);
+  weft_frame_set_origin(frame, g_steal_pointer(&queued->sample), (GDestroyNotify)gst_sample_unref);
+  weft_frame_set_image(frame, queued->picture.image, (int)shown.x, (int)shown.y);
+  *region = (WeftBox){used.x - shown.x, used.y - shown.y, used.width, used.height};
+  return frame;
 }
 
 GstWeftSource *gst_weft_source_new(guint number) {
@@ -46,6 +55,7 @@ void gst_weft_source_begin_stream(GstWeftSource *source) {
   static guint64 n_streams;
   source->stream = __atomic_add_fetch(&n_streams, 1, __ATOMIC_RELAXED);
   source->rate_limit = (WeftRateLimit){0};
+  source->end_is_told = FALSE;
 }
 
 void gst_weft_source_reset(GstWeftSource *source) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "batch/loans.h"
-#include "batch/policy.h"
+#include "common/producer.h"
 #include "common/view.h"
 
 typedef struct {
@@ -16,10 +16,6 @@ typedef struct {
   GstWeftPicture picture;
   gboolean turned; /* its width and height change places */
 } GstWeftFrame;
-
-typedef struct {
-  guint64 in, out, dropped;
-} GstWeftCounts;
 
 typedef struct GstWeftSource GstWeftSource;
 
@@ -49,14 +45,16 @@ struct GstWeftSource {
   gboolean flushing, draining, ended, released;
   gboolean has_pad; /* for a moment after its release too */
   gboolean warned_of_end;
+  gboolean end_is_told; /* downstream */
+  guint n_closed;       /* of its valves */
   GstWeftCounts counts;
   gint64 last_seen; /* monotonic microseconds; 0 before the first frame */
 };
 
 void gst_weft_frame_free(GstWeftFrame *frame);
 
-/* A new reference to the frame's sample, with its events. */
-GstSample *gst_weft_frame_finish_sample(GstWeftFrame *frame);
+/* A new frame for a batch, with the sample and its events. `region` receives the part to use. */
+WeftFrame *gst_weft_frame_finish(GstWeftFrame *queued, WeftBox *region);
 
 GstWeftSource *gst_weft_source_new(guint number);
 GstWeftSource *gst_weft_source_ref(GstWeftSource *source);

@@ -3,7 +3,9 @@
 #include "common/messages.h"
 #include "common/pads.h"
 
-static GstWeftSource *find_source_unlocked(const GstWeftBatch *self, guint number) {
+#define MOST_ENDS 4096
+
+GstWeftSource *gst_weft_batch_find_source_unlocked(const GstWeftBatch *self, guint number) {
   for (guint i = self->sources->len; i-- > 0;)
     if (gst_weft_batch_source(self, i)->number == number)
       return gst_weft_batch_source(self, i);
@@ -16,20 +18,37 @@ static void forget_source_unlocked(GstWeftBatch *self, guint index) {
     if (gst_weft_batch_source(self, i)->predecessor == source)
       gst_weft_batch_source(self, i)->predecessor = source->predecessor;
   self->n_departed += source->started;
-  self->stats.departed.in += source->counts.in;
-  self->stats.departed.out += source->counts.out;
+  self->departed.in += source->counts.in;
+  self->departed.out += source->counts.out;
   /* With the frame that its thread may still be offering. */
-  self->stats.departed.dropped += source->counts.in - source->counts.out;
+  self->departed.dropped += source->counts.in - source->counts.out;
   self->cursor -= self->cursor > index;
   g_ptr_array_remove_index(self->sources, index);
 }
 
-void gst_weft_batch_sources_changed_unlocked(GstWeftBatch *self) {
+static void note_end_unlocked(GstWeftBatch *self, GstWeftSource *source) {
+  if (!source->started || !(source->ended || source->released) || source->frames.length > 0 ||
+      source->end_is_told)
+    return;
+  const GstWeftSourceEnd end = {source->number, source->stream, source->released};
+  /* Before the first frame they cannot be pushed, and sources may come and go for ever. */
+  if (self->ends.length >= MOST_ENDS && self->first_frame.width == 0)
+    gst_event_unref(g_queue_pop_head(&self->ends));
+  g_queue_push_tail(&self->ends, gst_weft_event_new_source_end(end, &source->events));
+  source->end_is_told = TRUE;
+}
+
+void gst_weft_batch_note_ends_unlocked(GstWeftBatch *self) {
   for (guint i = self->sources->len; i-- > 0;) {
-    const GstWeftSource *source = gst_weft_batch_source(self, i);
+    GstWeftSource *source = gst_weft_batch_source(self, i);
+    note_end_unlocked(self, source);
     if (source->released && !source->has_pad && source->frames.length == 0)
       forget_source_unlocked(self, i);
   }
+}
+
+void gst_weft_batch_sources_changed_unlocked(GstWeftBatch *self) {
+  gst_weft_batch_note_ends_unlocked(self);
   self->quiet_since = 0;
   g_cond_signal(&self->work);
 }
@@ -48,12 +67,12 @@ static GstWeftSource *add_source_unlocked(GstWeftBatch *self, const char *name) 
   if (name && !g_str_equal(name, "sink_%u")) {
     if (!gst_weft_parse_pad_name(name, "sink_", &number))
       return NULL;
-    namesake = find_source_unlocked(self, number);
+    namesake = gst_weft_batch_find_source_unlocked(self, number);
     if (namesake && !namesake->released)
       return NULL;
     g_hash_table_add(self->reserved, GUINT_TO_POINTER(number));
   } else {
-    while (find_source_unlocked(self, number) ||
+    while (gst_weft_batch_find_source_unlocked(self, number) ||
            g_hash_table_contains(self->reserved, GUINT_TO_POINTER(number)))
       number++;
   }
@@ -84,6 +103,7 @@ static void retire_source(GstWeftBatch *self, GstPad *pad) {
     g_hash_table_insert(self->unused_properties, key, g_steal_pointer(&properties));
   }
   source->released = TRUE;
+  source->end_is_told = FALSE;
   g_cond_signal(&source->room);
   gst_weft_batch_sources_changed_unlocked(self);
 }

@@ -94,7 +94,8 @@ static GstFlowReturn transform(GstBaseTransform *base, GstBuffer *in, GstBuffer 
   GstWeftFilter *self = (GstWeftFilter *)base;
   g_autoptr(GError) error = NULL;
   gst_weft_warn_of_foreign_memory(self, self->place, in, &self->warned_of_context);
-  g_autoptr(WeftImage) to = gst_weft_image_new(self->place, &self->out, out, GST_MAP_WRITE, &error);
+  g_autoptr(WeftImage) to = gst_weft_image_new(
+      self->place, &self->out, out, in == out ? GST_MAP_READWRITE : GST_MAP_WRITE, &error);
   gboolean ok = to && CLASS_OF(self)->fill(self, in, out, to, &error);
 
   /* Memory without a stream must be complete when it is pushed, or dropped. */

@@ -142,3 +142,12 @@ WeftImage *gst_weft_image_new(const GstWeftPlace *place, const GstWeftVideoForma
   hold_release(hold);
   return image;
 }
+
+GstClockTime gst_weft_frame_get_running_time(const WeftFrame *frame) {
+  GstSample *sample = gst_weft_frame_get_sample(frame);
+  const GstSegment *segment = sample ? gst_sample_get_segment(sample) : NULL;
+  if (!segment || segment->format != GST_FORMAT_TIME)
+    return GST_CLOCK_TIME_NONE;
+  return gst_segment_to_running_time(segment, GST_FORMAT_TIME,
+                                     GST_BUFFER_PTS(gst_sample_get_buffer(sample)));
+}

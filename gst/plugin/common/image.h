@@ -11,3 +11,6 @@ WeftImage *gst_weft_image_new(const GstWeftPlace *place, const GstWeftVideoForma
 /* Warns, unless `*warned`, if `buffer` is CUDAMemory that must come by way of the host. */
 void gst_weft_warn_of_foreign_memory(gpointer element, const GstWeftPlace *place, GstBuffer *buffer,
                                      gboolean *warned);
+
+/* Of its buffer; GST_CLOCK_TIME_NONE if that has none. */
+GstClockTime gst_weft_frame_get_running_time(const WeftFrame *frame);

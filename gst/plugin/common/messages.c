@@ -64,3 +64,18 @@ void gst_weft_announce_latency(gpointer element) {
   if (gst_weft_is_playing(element))
     gst_element_post_message(element, gst_message_new_latency(element));
 }
+
+GstElement *gst_weft_get_pipeline(gpointer element) {
+  GstObject *top = gst_object_ref(element);
+  for (GstObject *parent; (parent = gst_object_get_parent(top)); top = parent)
+    gst_object_unref(top);
+  return GST_ELEMENT(top);
+}
+
+gboolean gst_weft_is_prerolling(gpointer element) {
+  if (gst_weft_is_playing(element))
+    return FALSE;
+  g_autoptr(GstElement) pipeline = gst_weft_get_pipeline(element);
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(pipeline));
+  return GST_STATE_RETURN(pipeline) == GST_STATE_CHANGE_ASYNC;
+}

@@ -14,3 +14,9 @@ gboolean gst_weft_is_playing(gpointer element);
 
 /* Has a playing pipeline work out its latency again. */
 void gst_weft_announce_latency(gpointer element);
+
+/* A new reference to the outermost bin around it, or to itself. */
+GstElement *gst_weft_get_pipeline(gpointer element);
+
+/* Whether a sink of its pipeline is still waiting for its first buffer. */
+gboolean gst_weft_is_prerolling(gpointer element);

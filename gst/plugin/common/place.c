@@ -56,6 +56,11 @@ const GstWeftPlace *gst_weft_place_get(gpointer element, const GstWeftDeviceProp
 }
 
 const GstWeftPlace *gst_weft_place_open(gpointer element, GstWeftDeviceProperty *property) {
+  return gst_weft_place_open_after(element, property, NULL);
+}
+
+const GstWeftPlace *gst_weft_place_open_after(gpointer element, GstWeftDeviceProperty *property,
+                                              WeftDevice *upstream) {
   GST_OBJECT_LOCK(element);
   const GstWeftPlace *place = property->place;
   g_autofree char *name = g_strdup(property->name);
@@ -64,8 +69,9 @@ const GstWeftPlace *gst_weft_place_open(gpointer element, GstWeftDeviceProperty 
     return place;
 
   g_autoptr(GError) error = NULL;
-  WeftDevice *device = g_ascii_strcasecmp(name, "auto") == 0 ? choose_and_announce(element)
-                                                             : weft_device_get(name, &error);
+  WeftDevice *device = g_ascii_strcasecmp(name, "auto") != 0 ? weft_device_get(name, &error)
+                       : upstream                            ? upstream
+                                                             : choose_and_announce(element);
   if (!device) {
     gst_weft_post_error(element, error);
     return NULL;

@@ -32,6 +32,10 @@ const GstWeftPlace *gst_weft_place_get(gpointer element, const GstWeftDeviceProp
  * PAUSED. The first time it says what auto chose and offers the context. Posts any error. */
 const GstWeftPlace *gst_weft_place_open(gpointer element, GstWeftDeviceProperty *property);
 
+/* The same, but auto is `upstream` unless that is NULL: where the frames are already. */
+const GstWeftPlace *gst_weft_place_open_after(gpointer element, GstWeftDeviceProperty *property,
+                                              WeftDevice *upstream);
+
 /* FALSE unless `query` asks for a context that `place`, which may be NULL, has. */
 gboolean gst_weft_place_answer_context(const GstWeftPlace *place, GstQuery *query);
 

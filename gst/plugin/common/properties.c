@@ -16,11 +16,6 @@ static GType register_choices(const WeftKeyInfo *info) {
   return type;
 }
 
-/* The decoders are an open set, so their property is a string, as a path's is. */
-static WeftValueType type_of(WeftKey key) {
-  return key == WEFT_KEY_DECODER ? WEFT_VALUE_PATH : weft_keys[key].type;
-}
-
 /* Numbers have no range here. GObject would ignore a value outside it, and run with another; the
  * element refuses to start instead. */
 static GParamSpec *make_spec(WeftKey key) {
@@ -28,7 +23,7 @@ static GParamSpec *make_spec(WeftKey key) {
   const char *name = info->name, *help = info->help;
   const int integer = weft_settings_get_integer(&unset, key);
 
-  switch (type_of(key)) {
+  switch (weft_keys[key].type) {
   case WEFT_VALUE_INTEGER:
     return g_param_spec_int(name, name, help, G_MININT, G_MAXINT, integer, GST_WEFT_PARAM_FLAGS);
   case WEFT_VALUE_NUMBER:
@@ -56,39 +51,34 @@ void gst_weft_install_device(GObjectClass *object_class, guint id) {
                           "auto", GST_WEFT_PARAM_FLAGS));
 }
 
-/* As it was typed, if that reads back the same. */
-static char *number_to_text(double number) {
-  char digits[G_ASCII_DTOSTR_BUF_SIZE];
-  if (g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, "%.15g", number), NULL) != number)
-    g_ascii_dtostr(digits, sizeof digits, number);
-  return g_strdup(digits);
-}
-
-static char *value_to_text(WeftKey key, const GValue *value) {
-  switch (type_of(key)) {
-  case WEFT_VALUE_INTEGER:
-    return number_to_text(g_value_get_int(value));
-  case WEFT_VALUE_NUMBER:
-    return number_to_text(g_value_get_double(value));
-  case WEFT_VALUE_BOOLEAN:
-    return g_strdup(g_value_get_boolean(value) ? "true" : "false");
-  case WEFT_VALUE_CHOICE:
-    return g_strdup(weft_key_get_choice_name(key, g_value_get_enum(value)));
-  default:
-    return g_value_dup_string(value);
-  }
-}
-
 void gst_weft_set_setting(WeftSettings *settings, guint id, const GValue *value) {
+  static const char origin[] = "the property";
   const WeftKey key = id - GST_WEFT_PROPERTY_OF(0);
-  g_autofree char *text = value_to_text(key, value);
-  const gboolean defers = key == WEFT_KEY_DECODER && g_strcmp0(text, "auto") == 0;
-  weft_settings_set(settings, key, defers ? NULL : text, "the property");
+  switch (weft_keys[key].type) {
+  case WEFT_VALUE_INTEGER:
+    weft_settings_set_number(settings, key, g_value_get_int(value), origin);
+    break;
+  case WEFT_VALUE_NUMBER:
+    weft_settings_set_number(settings, key, g_value_get_double(value), origin);
+    break;
+  case WEFT_VALUE_BOOLEAN:
+    weft_settings_set(settings, key, g_value_get_boolean(value) ? "true" : "false", origin);
+    break;
+  case WEFT_VALUE_CHOICE:
+    weft_settings_set(settings, key, weft_key_get_choice_name(key, g_value_get_enum(value)),
+                      origin);
+    break;
+  default: {
+    const char *text = g_value_get_string(value);
+    const gboolean defers = key == WEFT_KEY_DECODER && g_strcmp0(text, "auto") == 0;
+    weft_settings_set(settings, key, defers ? NULL : text, origin);
+  }
+  }
 }
 
 void gst_weft_get_setting(const WeftSettings *settings, guint id, GValue *value) {
   const WeftKey key = id - GST_WEFT_PROPERTY_OF(0);
-  switch (type_of(key)) {
+  switch (weft_keys[key].type) {
   case WEFT_VALUE_INTEGER:
     g_value_set_int(value, weft_settings_get_integer(settings, key));
     break;
@@ -109,4 +99,36 @@ void gst_weft_get_setting(const WeftSettings *settings, guint id, GValue *value)
 void gst_weft_set_string(char **field, const GValue *value, const char *fallback) {
   g_free(*field);
   *field = g_strdup(g_value_get_string(value) ? g_value_get_string(value) : fallback);
+}
+
+void gst_weft_install_description(GObjectClass *object_class, guint id) {
+  g_object_class_install_property(
+      object_class, id,
+      g_param_spec_boxed("description", "description",
+                         "From PAUSED on, each setting and where it came from", GST_TYPE_STRUCTURE,
+                         G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
+}
+
+void gst_weft_array_append_structure(GValue *array, GstStructure *item) {
+  GValue value = G_VALUE_INIT;
+  g_value_take_boxed(g_value_init(&value, GST_TYPE_STRUCTURE), item);
+  gst_value_array_append_and_take_value(array, &value);
+}
+
+GstStructure *gst_weft_description_new(const WeftSettings *settings, WeftKey first, WeftKey end) {
+  GValue array = G_VALUE_INIT;
+  gst_value_array_init(&array, end - first);
+  for (WeftKey key = first; key < end; key++) {
+    const char *text = weft_settings_get_text(settings, key);
+    g_autofree char *value = g_utf8_make_valid(text ? text : "", -1);
+    gst_weft_array_append_structure(
+        &array, gst_structure_new("setting", "name", G_TYPE_STRING, weft_keys[key].name, "value",
+                                  G_TYPE_STRING, value, "origin", G_TYPE_STRING,
+                                  weft_settings_is_set(settings, key) ? settings->values[key].origin
+                                                                      : "the default",
+                                  NULL));
+  }
+  GstStructure *description = gst_structure_new_empty("weft-description");
+  gst_structure_take_value(description, "settings", &array);
+  return description;
 }

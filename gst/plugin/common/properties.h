@@ -21,3 +21,11 @@ void gst_weft_get_setting(const WeftSettings *settings, guint id, GValue *value)
 
 /* For a string property; NULL stands for `fallback`. */
 void gst_weft_set_string(char **field, const GValue *value, const char *fallback);
+
+/* The read-only `description`, and its field "settings": a structure of name, value and origin for
+ * each key from `first` to before `end`. */
+void gst_weft_install_description(GObjectClass *object_class, guint id);
+GstStructure *gst_weft_description_new(const WeftSettings *settings, WeftKey first, WeftKey end);
+
+/* Takes `item`. */
+void gst_weft_array_append_structure(GValue *array, GstStructure *item);

@@ -4,6 +4,15 @@
 #define DEVICE "weft-device"
 #define INFERENCE_TIME "weft-inference-time"
 #define FAILED "weft-failed"
+#define LABELS "weft-labels"
+#define OUTPUT_NAMES "weft-output-names"
+#define VALVE "weft-valve"
+#define SOURCE_END "weft-source-end"
+
+typedef struct {
+  guint source;
+  GstWeftValve *valve;
+} ValveQuestion;
 
 /* The answer goes where the query points, so that nobody needs the query to be writable. */
 static void ask(GstPad *pad, const char *question, gpointer answer) {
@@ -56,6 +65,51 @@ WeftSpread *gst_weft_find_inference_time(GstQuery *query) {
   return find_answer(query, INFERENCE_TIME);
 }
 
+static void unref_labels(gpointer labels) {
+  if (labels)
+    g_ptr_array_unref(labels);
+}
+
+GPtrArray *gst_weft_query_labels(GstPad *sink) {
+  GPtrArray *lists = g_ptr_array_new_with_free_func(unref_labels);
+  ask(sink, LABELS, lists);
+  return lists;
+}
+
+GPtrArray *gst_weft_query_output_names(GstPad *sink) {
+  GPtrArray *lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+  ask(sink, OUTPUT_NAMES, lists);
+  return lists;
+}
+
+void gst_weft_add_model(GstQuery *query, GPtrArray *labels, GArray *output_names) {
+  GPtrArray *label_lists = find_answer(query, LABELS),
+            *name_lists = find_answer(query, OUTPUT_NAMES);
+  if (label_lists)
+    g_ptr_array_add(label_lists, labels ? g_ptr_array_ref(labels) : NULL);
+  if (name_lists)
+    g_ptr_array_add(name_lists, g_array_ref(output_names));
+}
+
+gboolean gst_weft_query_concerns_batches(GstQuery *query) {
+  return find_answer(query, NEEDS) || find_answer(query, OUTPUT_NAMES) ||
+         GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION;
+}
+
+GstWeftValve *gst_weft_query_valve(GstPad *sink, guint source) {
+  ValveQuestion question = {.source = source};
+  ask(sink, VALVE, &question);
+  return question.valve;
+}
+
+GstWeftValve **gst_weft_find_valve(GstQuery *query, guint *source) {
+  ValveQuestion *question = find_answer(query, VALVE);
+  if (!question)
+    return NULL;
+  *source = question->source;
+  return &question->valve;
+}
+
 void gst_weft_add_latency(GstQuery *query, GstClockTime latency, gboolean live) {
   gboolean upstream_is_live;
   GstClockTime min, max;
@@ -70,4 +124,40 @@ GstEvent *gst_weft_event_new_failed(void) {
 
 gboolean gst_weft_event_is_failed(GstEvent *event) {
   return gst_event_has_name(event, FAILED);
+}
+
+GstStructure *gst_weft_events_wrap(const GQueue *events) {
+  GstStructure *structure = gst_structure_new_empty("weft-frame");
+  GValue array = G_VALUE_INIT;
+  gst_value_array_init(&array, events->length);
+  for (const GList *item = events->head; item; item = item->next) {
+    GValue value = G_VALUE_INIT;
+    g_value_set_boxed(g_value_init(&value, GST_TYPE_EVENT), item->data);
+    gst_value_array_append_and_take_value(&array, &value);
+  }
+  gst_structure_take_value(structure, "events", &array);
+  return structure;
+}
+
+GstEvent *gst_weft_event_new_source_end(GstWeftSourceEnd end, const GQueue *events) {
+  GstStructure *fields =
+      gst_structure_new(SOURCE_END, "source", G_TYPE_UINT, end.source, "stream", G_TYPE_UINT64,
+                        end.stream, "released", G_TYPE_BOOLEAN, end.is_released, NULL);
+  GstEvent *event = gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM, fields);
+  /* Not in a field, since the debug log cannot print events there. */
+  gst_mini_object_set_qdata(GST_MINI_OBJECT(event), g_quark_from_static_string(SOURCE_END),
+                            gst_weft_events_wrap(events), (GDestroyNotify)gst_structure_free);
+  return event;
+}
+
+const GstStructure *gst_weft_event_get_last_events(GstEvent *source_end) {
+  return gst_mini_object_get_qdata(GST_MINI_OBJECT(source_end),
+                                   g_quark_from_static_string(SOURCE_END));
+}
+
+gboolean gst_weft_event_parse_source_end(GstEvent *event, GstWeftSourceEnd *end) {
+  return gst_event_has_name(event, SOURCE_END) &&
+         gst_structure_get(gst_event_get_structure(event), "source", G_TYPE_UINT, &end->source,
+                           "stream", G_TYPE_UINT64, &end->stream, "released", G_TYPE_BOOLEAN,
+                           &end->is_released, NULL);
 }

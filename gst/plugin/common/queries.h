@@ -25,9 +25,50 @@ WeftSpread gst_weft_query_inference_time(GstPad *src);
 /* Where to add a model's own, if `query` is that one; else NULL. Pass it on as for the needs. */
 WeftSpread *gst_weft_find_inference_time(GstQuery *query);
 
+/* Of each model upstream of `sink`: its labels or NULL; and its array of WeftOutputName. */
+GPtrArray *gst_weft_query_labels(GstPad *sink);
+GPtrArray *gst_weft_query_output_names(GstPad *sink);
+
+/* Adds a model's own, if `query` is one of those. Pass it on as for the needs. */
+void gst_weft_add_model(GstQuery *query, GPtrArray *labels, GArray *output_names);
+
+/* Whether `query` is about the batches themselves, and so ends at an element that makes others. */
+gboolean gst_weft_query_concerns_batches(GstQuery *query);
+
+/* While it is closed, weftbatch leaves one source's frames in their queue. It starts out open. */
+typedef struct GstWeftValve GstWeftValve;
+struct GstWeftValve {
+  gboolean has_source;
+  void (*set_closed)(GstWeftValve *, gboolean closed);
+  void (*free)(GstWeftValve *); /* opens it */
+};
+
+/* NULL if there is no weftbatch upstream of `sink`. */
+GstWeftValve *gst_weft_query_valve(GstPad *sink, guint source);
+
+/* Where to put the answer, if `query` is that one; else NULL. */
+GstWeftValve **gst_weft_find_valve(GstQuery *query, guint *source);
+
 /* To a latency query that upstream has answered. */
 void gst_weft_add_latency(GstQuery *query, GstClockTime latency, gboolean live);
 
 /* Comes before an end that an error has brought about. */
 GstEvent *gst_weft_event_new_failed(void);
 gboolean gst_weft_event_is_failed(GstEvent *event);
+
+/* Follows the last frame of one source's stream. */
+typedef struct {
+  guint source;
+  guint64 stream;
+  gboolean is_released;
+} GstWeftSourceEnd;
+
+/* `events`, which it copies, came after that frame. */
+GstEvent *gst_weft_event_new_source_end(GstWeftSourceEnd end, const GQueue *events);
+gboolean gst_weft_event_parse_source_end(GstEvent *event, GstWeftSourceEnd *end);
+
+/* Those events, as the next function wraps them. Borrowed; may be NULL. */
+const GstStructure *gst_weft_event_get_last_events(GstEvent *source_end);
+
+/* A new structure with the field "events", as a frame's sample has it. */
+GstStructure *gst_weft_events_wrap(const GQueue *events);

@@ -5,28 +5,30 @@
  * until something is added. */
 #pragma once
 
+#include <weft/frame.h>
 #include <weft/ragged.h>
 
 G_BEGIN_DECLS
 
 typedef struct WeftBatch WeftBatch;
-typedef struct WeftFrame WeftFrame;
 
-#define WEFT_NO_TIME G_MAXUINT64
+/* The edges of a tile that run through its frame. */
+typedef enum {
+  WEFT_SEAM_LEFT = 1 << 0,
+  WEFT_SEAM_TOP = 1 << 1,
+  WEFT_SEAM_RIGHT = 1 << 2,
+  WEFT_SEAM_BOTTOM = 1 << 3,
+} WeftSeams;
 
-/* Weft allocates these two, and may add fields at their end. Labels last as long as the process. */
+/* What one row of the tensor shows. */
 typedef struct {
-  const char *label; /* UTF-8, or NULL */
-  int id;
-  float score;
-} WeftClass;
-
-typedef struct {
-  const char *label; /* UTF-8, or NULL */
-  int class_id;
-  float score;
-  WeftBox box; /* in the frame's pixels, clipped to it */
-} WeftObject;
+  gsize struct_size;
+  WeftMapping mapping;
+  WeftBox region;      /* of the frame, that was fitted into it */
+  int object;          /* of which it is a crop, or WEFT_NO_OBJECT */
+  guint seams;         /* WeftSeams; 0 unless it is a tile */
+  guint64 first_frame; /* the number of its frame; or, in a clip, of the first */
+} WeftSlot;
 
 /* Reading */
 
@@ -38,13 +40,16 @@ WEFT_API void weft_batch_unref(WeftBatch *batch);
  * Borrowed. Thread safe. */
 WEFT_API WeftTensor *weft_batch_get_tensor(const WeftBatch *batch);
 
-/* Borrowed. Thread safe. */
+/* A clip's frame is its last. The last slots may be of a frame that a later batch completes.
+ * Borrowed. Thread safe. */
 WEFT_API guint weft_batch_get_n_slots(const WeftBatch *batch);
+WEFT_API const WeftSlot *weft_batch_get_slot(const WeftBatch *batch, guint slot);
 WEFT_API WeftFrame *weft_batch_get_slot_frame(const WeftBatch *batch, guint slot);
 WEFT_API const WeftMapping *weft_batch_get_slot_mapping(const WeftBatch *batch, guint slot);
 
 /* A view of the valid slots of `tensor`, which is the batch's own or an output. It is ragged,
- * with a sequence of slots for each frame. New reference. Thread safe. */
+ * with a sequence of slots for each frame, and one more for a frame that is not complete. New
+ * reference. Thread safe. */
 WEFT_API WeftTensor *weft_batch_new_slots(const WeftBatch *batch, const WeftTensor *tensor,
                                           GError **error);
 
@@ -59,34 +64,6 @@ WEFT_API const char *weft_batch_get_output_name(const WeftBatch *batch, guint in
 /* Its first axis is the valid slots. NULL if there is none of that name. Borrowed. Thread safe. */
 WEFT_API WeftTensor *weft_batch_get_output(const WeftBatch *batch, const char *name);
 
-/* Thread safe. */
-WEFT_API guint weft_frame_get_source(const WeftFrame *frame);
-
-/* The name that its source was given, or NULL. Borrowed. Thread safe. */
-WEFT_API const char *weft_frame_get_source_name(const WeftFrame *frame);
-
-/* The same for all frames of one unbroken stream, and for no others in the process. It tells a
- * source from an earlier one of the same number, and changes at a flush. Thread safe. */
-WEFT_API guint64 weft_frame_get_stream(const WeftFrame *frame);
-
-/* Counts the source's frames from 0, dropped ones too. Thread safe. */
-WEFT_API guint64 weft_frame_get_number(const WeftFrame *frame);
-
-/* Its position in its stream in nanoseconds, or WEFT_NO_TIME. Thread safe. */
-WEFT_API guint64 weft_frame_get_pts(const WeftFrame *frame);
-
-/* Borrowed. Thread safe. */
-WEFT_API int weft_frame_get_width(const WeftFrame *frame);
-WEFT_API int weft_frame_get_height(const WeftFrame *frame);
-WEFT_API gpointer weft_frame_get_origin(const WeftFrame *frame);
-
-/* Objects and classes are in the order they were added: best first, for each model. Borrowed.
- * Thread safe. */
-WEFT_API guint weft_frame_get_n_objects(const WeftFrame *frame);
-WEFT_API const WeftObject *weft_frame_get_object(const WeftFrame *frame, guint index);
-WEFT_API guint weft_frame_get_n_classes(const WeftFrame *frame);
-WEFT_API const WeftClass *weft_frame_get_class(const WeftFrame *frame, guint index);
-
 /* Building */
 
 /* An empty batch. Keeps a reference to `tensor`. New reference. Thread safe. */
@@ -100,27 +77,17 @@ WEFT_API WeftBatch *weft_batch_new_copy(const WeftBatch *batch);
 WEFT_API WeftFrame *weft_batch_add_frame(WeftBatch *batch, guint source, guint64 number,
                                          guint64 pts, int width, int height);
 
-/* The next slot shows `frame`, which is of this batch and not before the last slot's. Not thread
- * safe. */
+/* Takes a frame that is in no batch. If it is not `complete` it must be the last. Not thread safe.
+ */
+WEFT_API void weft_batch_take_frame(WeftBatch *batch, WeftFrame *frame, gboolean complete);
+
+/* The next slot shows all of `frame`, or a part. That is of this batch and not before the last
+ * slot's. Not thread safe. */
 WEFT_API void weft_batch_add_slot(WeftBatch *batch, WeftFrame *frame, const WeftMapping *mapping);
+WEFT_API void weft_batch_add_part(WeftBatch *batch, WeftFrame *frame, const WeftSlot *slot);
 
 /* Keeps a reference to `tensor`. Replaces an output of the same name. Not thread safe. */
 WEFT_API void weft_batch_add_output(WeftBatch *batch, const char *name, WeftTensor *tensor);
-
-/* Copies `source_name`, which may be NULL. Not thread safe. */
-WEFT_API void weft_frame_set_stream(WeftFrame *frame, guint64 stream, const char *source_name);
-
-/* Whatever the frame was made from. `destroy` is called when its last copy is gone. Not thread
- * safe. */
-WEFT_API void weft_frame_set_origin(WeftFrame *frame, gpointer origin, GDestroyNotify destroy);
-
-/* Clips `box` to the frame, and adds nothing if none of it is left or a number is not finite.
- * Not thread safe. */
-WEFT_API void weft_frame_add_object(WeftFrame *frame, const char *label, int class_id, float score,
-                                    WeftBox box);
-
-/* Adds nothing if `score` is not finite. Not thread safe. */
-WEFT_API void weft_frame_add_class(WeftFrame *frame, const char *label, int id, float score);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeftBatch, weft_batch_unref)
 

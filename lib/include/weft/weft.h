@@ -12,11 +12,15 @@
 
 #include <weft/batch.h>
 #include <weft/converter.h>
+#include <weft/decoder.h>
 #include <weft/device.h>
+#include <weft/drawing.h>
 #include <weft/exchange.h>
+#include <weft/frame.h>
 #include <weft/image.h>
 #include <weft/memory.h>
 #include <weft/operations.h>
+#include <weft/peaks.h>
 #include <weft/pool.h>
 #include <weft/ragged.h>
 #include <weft/stream.h>

@@ -20,6 +20,15 @@ WEFT_API void gst_buffer_set_weft_batch(GstBuffer *buffer, WeftBatch *batch);
  * 1024, beyond which the oldest that are not sticky are left out. Thread safe. */
 WEFT_API GstSample *gst_weft_frame_get_sample(const WeftFrame *frame);
 
+/* The results that a video buffer from weftdemux carries, or NULL. The frame has neither an image
+ * nor an origin. If the video has been scaled since, its size is still the one that its results
+ * refer to. Borrowed from the buffer. Thread safe. */
+WEFT_API const WeftFrame *gst_buffer_get_weft_frame(GstBuffer *buffer);
+
+/* Makes a writable video buffer carry a copy of the frame's results, in place of any others. Not
+ * thread safe. */
+WEFT_API void gst_buffer_set_weft_frame(GstBuffer *buffer, const WeftFrame *frame);
+
 /* A new reference to the next batch of a weftsink with pull=true. NULL after `timeout`, which
  * may be GST_CLOCK_TIME_NONE, after the last batch of the stream, and while the sink is stopped.
  * Thread safe. */

@@ -1,0 +1,52 @@
+/* A source pad with a thread of its own, and a queue of things for that to deliver in order.
+ * Nothing is called or freed while its lock is held. */
+#pragma once
+
+#include <gst/gst.h>
+
+/* On the pad's thread. Takes `item`, which is NULL when the alarm rings. */
+typedef GstFlowReturn GstWeftDeliverFunc(gpointer owner, gpointer item);
+
+typedef struct {
+  GstPad *pad;
+  GstWeftDeliverFunc *deliver;
+  GDestroyNotify free_item;
+  gpointer owner;
+
+  GMutex lock;
+  GCond changed;
+  /* protected by lock */
+  GQueue items;
+  gboolean active;
+  gboolean busy;      /* with one that has left the queue */
+  GstFlowReturn flow; /* flushing, or the first delivery's that was not OK */
+  gint64 alarm;
+} GstWeftOutlet;
+
+/* It starts out flushing. */
+void gst_weft_outlet_init(GstWeftOutlet *outlet, GstPad *pad, GstWeftDeliverFunc *deliver,
+                          GDestroyNotify free_item, gpointer owner);
+void gst_weft_outlet_clear(GstWeftOutlet *outlet);
+
+/* For the pad's activatemode function. */
+gboolean gst_weft_outlet_set_active(GstWeftOutlet *outlet, gboolean active);
+
+/* Drops what is queued and ends every wait, until it is resumed. */
+void gst_weft_outlet_flush(GstWeftOutlet *outlet);
+void gst_weft_outlet_resume(GstWeftOutlet *outlet);
+
+/* Flushes, takes and pushes `flush_start` unless that is NULL, and returns when the thread is at
+ * rest. */
+gboolean gst_weft_outlet_pause(GstWeftOutlet *outlet, GstEvent *flush_start);
+
+/* Takes `item`, and never waits. Only a flush refuses it, since events must pass a failure. */
+GstFlowReturn gst_weft_outlet_put(GstWeftOutlet *outlet, gpointer item);
+
+/* Waits until at most `most` are not yet delivered, or the flow is not OK. */
+GstFlowReturn gst_weft_outlet_wait(GstWeftOutlet *outlet, guint most);
+
+guint gst_weft_outlet_count_queued(GstWeftOutlet *outlet);
+GstFlowReturn gst_weft_outlet_get_flow(GstWeftOutlet *outlet);
+
+/* In monotonic microseconds; G_MAXINT64 for never. It rings once, when nothing is queued. */
+void gst_weft_outlet_set_alarm(GstWeftOutlet *outlet, gint64 time);

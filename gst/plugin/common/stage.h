@@ -1,0 +1,53 @@
+/* The base of the elements that take batches. Each works on a thread of its own, so that upstream
+ * prepares the next batch meanwhile. It holds one at a time, which keeps frames fresh. */
+#pragma once
+
+#include "common/outlet.h"
+#include "common/properties.h"
+#include "common/queries.h"
+
+#include <gst/weft/weft.h>
+
+typedef struct {
+  GstElement parent;
+  GstPad *sink, *src;
+  GstWeftOutlet outlet;
+  WeftSettings settings; /* protected by the object lock */
+} GstWeftStage;
+
+/* All but `process` may be NULL. */
+typedef struct {
+  GstElementClass parent;
+
+  /* Around the time in which the pads run. `stop` follows a `start` that failed, too. */
+  gboolean (*start)(GstWeftStage *, const WeftSettings *, GError **);
+  void (*stop)(GstWeftStage *);
+
+  /* From any thread: work should end early, or no longer. */
+  void (*set_flushing)(GstWeftStage *, gboolean flushing);
+
+  /* On the stage's thread. They take what they are given; `process` has NULL when the alarm rings.
+   * An error that it sets is posted, and ends the stream. */
+  GstFlowReturn (*process)(GstWeftStage *, GstBuffer *, GError **);
+  GstFlowReturn (*forward)(GstWeftStage *, GstEvent *, GError **);
+  void (*forget_source)(GstWeftStage *, const GstWeftSourceEnd *);
+
+  /* After a flush, while that thread is at rest. */
+  void (*reset)(GstWeftStage *);
+
+  /* TRUE if it has answered; otherwise the query is passed on. */
+  gboolean (*query)(GstWeftStage *, GstPad *, GstQuery *);
+  GstClockTime (*get_latency)(GstWeftStage *);
+
+  gboolean makes_other_buffers; /* so that caps, allocation and needs do not pass */
+} GstWeftStageClass;
+
+GType gst_weft_stage_get_type(void);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstWeftStage, gst_object_unref)
+
+/* For the properties of gst_weft_install_settings(). */
+void gst_weft_stage_set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec);
+void gst_weft_stage_get_property(GObject *object, guint id, GValue *value, GParamSpec *spec);
+
+/* Makes `*buffer` writable and gives it a copy of its batch, which is the result. */
+WeftBatch *gst_weft_buffer_edit_batch(GstBuffer **buffer);

@@ -1,0 +1,302 @@
+/* weftcrop: the objects of the frames, into batches for a second model. */
+#include "batch/selection.h"
+#include "common/ledger.h"
+#include "common/place.h"
+#include "common/producer.h"
+#include "common/stage.h"
+#include "elements.h"
+
+/* Frames without a crop queue up behind one that waits, and each holds a buffer of its source's. */
+#define MOST_FRAMES_FOR_A_SLOT 8
+
+enum { PROP_DEVICE = GST_WEFT_FIRST_OWN_PROPERTY, PROP_STATS, PROP_DESCRIPTION };
+
+G_DECLARE_FINAL_TYPE(GstWeftCrop, gst_weft_crop, GST, WEFT_CROP, GstWeftStage)
+
+struct _GstWeftCrop {
+  GstWeftStage parent;
+  GstWeftProducer producer;
+
+  /* owned by the stage's thread */
+  WeftSettings settings; /* as they were at the start */
+  WeftSelection *selection;
+  GArray *cuts;
+  GstEvent *segment; /* that waits for the caps */
+
+  /* protected by the object lock */
+  GstWeftDeviceProperty device;
+  GstClockTime max_wait;
+  GstWeftLedger ledger;
+};
+
+G_DEFINE_TYPE(GstWeftCrop, gst_weft_crop, gst_weft_stage_get_type())
+GST_ELEMENT_REGISTER_DEFINE(weftcrop, "weftcrop", GST_RANK_NONE, gst_weft_crop_get_type())
+
+/* Starting */
+
+static const GstWeftPlace *open_place(GstWeftCrop *self) {
+  return gst_weft_place_open_after(self, &self->device, gst_weft_query_device(self->parent.sink));
+}
+
+/* `frame`, the first, may be NULL. */
+static gboolean resolve(GstWeftCrop *self, const WeftFrame *frame, GError **error) {
+  const WeftRecipe *recipe = &self->producer.recipe;
+  const WeftRecipeParams params = {.properties = &self->settings,
+                                   .frame_width = frame ? weft_frame_get_width(frame) : 0,
+                                   .frame_height = frame ? weft_frame_get_height(frame) : 0};
+  if (!gst_weft_producer_resolve(&self->producer, params, error))
+    return FALSE;
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
+  self->max_wait =
+      recipe->policy.max_wait == WEFT_NEVER ? 0 : recipe->policy.max_wait * GST_USECOND;
+  return !recipe->clip.axis ||
+         weft_fail(error, INVALID,
+                   "the model takes clips, but a crop is one picture; feed it from weftbatch");
+}
+
+static gboolean start(GstWeftStage *stage, const WeftSettings *settings, GError **error) {
+  GstWeftCrop *self = GST_WEFT_CROP(stage);
+  weft_settings_fill(&self->settings, settings);
+  gst_weft_producer_reset_stats(&self->producer);
+  GST_OBJECT_LOCK(self);
+  gst_weft_ledger_reset(&self->ledger);
+  GST_OBJECT_UNLOCK(self);
+  return open_place(self) && resolve(self, NULL, error);
+}
+
+static void send_preamble(GstWeftCrop *self) {
+  gst_weft_producer_push_caps(&self->producer);
+  if (self->segment)
+    gst_pad_push_event(self->parent.src, g_steal_pointer(&self->segment));
+}
+
+/* Only now are the models upstream open. */
+static gboolean configure(GstWeftCrop *self, const WeftFrame *frame, GError **error) {
+  if (!resolve(self, frame, error))
+    return FALSE;
+  g_autoptr(GPtrArray) label_lists = gst_weft_query_labels(self->parent.sink);
+  self->selection = weft_selection_new(&self->producer.explained);
+  if (!weft_selection_check(self->selection, label_lists, error) ||
+      !gst_weft_producer_start(&self->producer, gst_weft_place_get(self, &self->device)->device,
+                               error))
+    return FALSE;
+  send_preamble(self);
+  gst_weft_producer_fill_pool(&self->producer);
+  return TRUE;
+}
+
+static void reset(GstWeftStage *stage) {
+  GstWeftCrop *self = GST_WEFT_CROP(stage);
+  gst_weft_producer_reset(&self->producer);
+  gst_clear_event(&self->segment);
+  if (self->producer.packer)
+    weft_stream_table_clear(weft_selection_get_tracks(self->selection));
+  else
+    g_clear_pointer(&self->selection, weft_selection_free);
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
+  gst_weft_ledger_drop_queued(&self->ledger);
+}
+
+static void stop(GstWeftStage *stage) {
+  GstWeftCrop *self = GST_WEFT_CROP(stage);
+  const GstWeftPlace *place = gst_weft_place_get(self, &self->device);
+  gst_weft_producer_stop(&self->producer);
+  reset(stage);
+  weft_settings_clear(&self->settings);
+  if (place)
+    weft_device_drain(place->device);
+}
+
+/* Batches */
+
+static GstFlowReturn emit(GstWeftCrop *self, GError **error) {
+  WeftMemory *memory = gst_weft_producer_acquire(&self->producer, error);
+  GstBuffer *buffer = memory ? gst_weft_producer_pack(&self->producer, memory, error) : NULL;
+  weft_memory_unref(memory);
+  if (!buffer)
+    return GST_FLOW_ERROR;
+  GST_OBJECT_LOCK(self);
+  gst_weft_ledger_count(&self->ledger, gst_buffer_get_weft_batch(buffer), FALSE);
+  GST_OBJECT_UNLOCK(self);
+  return gst_pad_push(self->parent.src, buffer);
+}
+
+static gint64 find_deadline(const GstWeftCrop *self) {
+  const WeftPacker *packer = self->producer.packer;
+  const WeftPolicy *policy = &self->producer.recipe.policy;
+  const guint n_frames = weft_packer_count_frames(packer),
+              n_slots = weft_packer_count_slots(packer);
+  if (n_frames == 0)
+    return WEFT_NEVER;
+  if (n_slots == 0 || n_slots >= policy->batch_size ||
+      n_frames >= policy->batch_size * MOST_FRAMES_FOR_A_SLOT)
+    return 0;
+  return policy->max_wait == WEFT_NEVER ? WEFT_NEVER
+                                        : weft_packer_get_oldest(packer) + policy->max_wait;
+}
+
+static GstFlowReturn emit_due(GstWeftCrop *self, gboolean all, GError **error) {
+  GstFlowReturn flow = gst_weft_outlet_get_flow(&self->parent.outlet);
+  if (!self->producer.packer)
+    return GST_FLOW_OK;
+  while (flow == GST_FLOW_OK && weft_packer_count_frames(self->producer.packer) > 0 &&
+         (all || find_deadline(self) <= g_get_monotonic_time()))
+    flow = emit(self, error);
+  gst_weft_outlet_set_alarm(&self->parent.outlet, find_deadline(self));
+  return flow;
+}
+
+static gboolean take_frame(GstWeftCrop *self, const WeftFrame *frame, gint64 now, GError **error) {
+  if (!self->producer.packer && !configure(self, frame, error))
+    return FALSE;
+  g_array_set_size(self->cuts, 0);
+  if (!weft_selection_cut(self->selection, frame,
+                          weft_packer_takes_turn(self->producer.packer, frame) ? self->cuts : NULL,
+                          error))
+    return FALSE;
+  weft_packer_add_cuts(self->producer.packer, weft_frame_new_copy(frame),
+                       (WeftCut *)self->cuts->data, self->cuts->len, now);
+  return TRUE;
+}
+
+static GstFlowReturn process(GstWeftStage *stage, GstBuffer *buffer, GError **error) {
+  GstWeftCrop *self = GST_WEFT_CROP(stage);
+  gboolean ok = TRUE;
+  if (buffer) {
+    const WeftBatch *batch = gst_buffer_get_weft_batch(buffer);
+    const gint64 now = g_get_monotonic_time();
+    GST_OBJECT_LOCK(self);
+    gst_weft_ledger_count(&self->ledger, batch, TRUE);
+    GST_OBJECT_UNLOCK(self);
+    for (guint i = 0; ok && i < weft_batch_get_n_frames(batch); i++)
+      ok = take_frame(self, weft_batch_get_frame(batch, i), now, error);
+    gst_buffer_unref(buffer);
+  }
+  return ok ? emit_due(self, FALSE, error) : GST_FLOW_ERROR;
+}
+
+static GstFlowReturn forward(GstWeftStage *stage, GstEvent *taken, GError **error) {
+  GstWeftCrop *self = GST_WEFT_CROP(stage);
+  g_autoptr(GstEvent) event = taken;
+  const GstEventType type = GST_EVENT_TYPE(event);
+  if (type == GST_EVENT_SEGMENT && !self->producer.packer)
+    gst_event_take(&self->segment, g_steal_pointer(&event));
+  if (!event || type == GST_EVENT_CAPS)
+    return GST_FLOW_OK;
+
+  const GstFlowReturn before = gst_weft_outlet_get_flow(&stage->outlet),
+                      flow = emit_due(self, TRUE, error);
+  if (type == GST_EVENT_EOS && self->segment)
+    send_preamble(self);
+  if (!*error)
+    gst_pad_push_event(stage->src, g_steal_pointer(&event));
+  return before == GST_FLOW_OK ? flow : GST_FLOW_OK;
+}
+
+static void forget_source(GstWeftStage *stage, const GstWeftSourceEnd *end) {
+  GstWeftCrop *self = GST_WEFT_CROP(stage);
+  if (self->producer.packer) {
+    weft_packer_forget_source(self->producer.packer, end->source, end->stream);
+    weft_stream_table_forget(weft_selection_get_tracks(self->selection), end->source, end->stream);
+  }
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
+  if (end->is_released)
+    gst_weft_ledger_retire(&self->ledger, end->source);
+}
+
+static void set_flushing(GstWeftStage *stage, gboolean flushing) {
+  gst_weft_producer_set_flushing(&GST_WEFT_CROP(stage)->producer, flushing);
+}
+
+/* A model downstream starts before this element does, and asks where its batches will be. */
+static gboolean query(GstWeftStage *stage, GstPad *pad, GstQuery *query) {
+  if (pad != stage->src || !gst_weft_answer_device(query, NULL))
+    return FALSE;
+  const GstWeftPlace *place = open_place(GST_WEFT_CROP(stage));
+  return gst_weft_answer_device(query, place ? place->device : NULL);
+}
+
+static GstClockTime get_latency(GstWeftStage *stage) {
+  GstWeftCrop *self = GST_WEFT_CROP(stage);
+  const GstClockTime preparing = gst_weft_producer_get_preparation_time(&self->producer);
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
+  return self->max_wait + preparing;
+}
+
+/* The object */
+
+static void set_property(GObject *object, guint id, const GValue *value,
+                         GParamSpec *spec G_GNUC_UNUSED) {
+  GstWeftCrop *self = GST_WEFT_CROP(object);
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
+  if (id == PROP_DEVICE)
+    gst_weft_device_property_set(&self->device, value);
+  else
+    gst_weft_set_setting(&self->parent.settings, id, value);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec G_GNUC_UNUSED) {
+  GstWeftCrop *self = GST_WEFT_CROP(object);
+  if (id == PROP_DESCRIPTION) {
+    g_value_take_boxed(value, gst_weft_producer_describe(&self->producer, WEFT_FIRST_BATCH_KEY));
+    return;
+  }
+  GstStructure *stats = id == PROP_STATS ? gst_structure_new_empty("weft-stats") : NULL;
+  if (stats)
+    gst_weft_producer_add_stats(&self->producer, stats);
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
+  if (stats) {
+    gst_weft_ledger_describe(&self->ledger, stats);
+    g_value_take_boxed(value, stats);
+  } else if (id == PROP_DEVICE) {
+    g_value_set_string(value, self->device.name);
+  } else {
+    gst_weft_get_setting(&self->parent.settings, id, value);
+  }
+}
+
+static void finalize(GObject *object) {
+  GstWeftCrop *self = GST_WEFT_CROP(object);
+  gst_weft_producer_clear(&self->producer);
+  gst_weft_ledger_reset(&self->ledger);
+  g_array_unref(self->cuts);
+  g_free(self->device.name);
+  G_OBJECT_CLASS(gst_weft_crop_parent_class)->finalize(object);
+}
+
+static void gst_weft_crop_init(GstWeftCrop *self) {
+  gst_weft_producer_init(&self->producer, self->parent.src);
+  self->cuts = g_array_new(FALSE, FALSE, sizeof(WeftCut));
+  self->device.name = g_strdup("auto");
+}
+
+static void gst_weft_crop_class_init(GstWeftCropClass *klass) {
+  GObjectClass *object_class = G_OBJECT_CLASS(klass);
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  object_class->finalize = finalize;
+  gst_weft_install_settings(object_class, 0, WEFT_FIRST_BATCH_KEY);
+  gst_weft_install_settings(object_class, WEFT_FIRST_CROP_KEY, WEFT_FIRST_TRACK_KEY);
+  gst_weft_install_device(object_class, PROP_DEVICE);
+  gst_weft_install_description(object_class, PROP_DESCRIPTION);
+  g_object_class_install_property(
+      object_class, PROP_STATS,
+      g_param_spec_boxed("stats", "stats",
+                         "Frames in, out and dropped for each source; batch fill; times; pool use",
+                         GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
+  gst_element_class_set_static_metadata(
+      GST_ELEMENT_CLASS(klass), "Weft cropper", "Filter/Converter/Video",
+      "Cuts objects from their frames into batches for a second model", GST_WEFT_AUTHOR);
+
+  GstWeftStageClass *stage_class = &klass->parent_class;
+  stage_class->makes_other_buffers = TRUE;
+  stage_class->start = start;
+  stage_class->stop = stop;
+  stage_class->set_flushing = set_flushing;
+  stage_class->process = process;
+  stage_class->forward = forward;
+  stage_class->forget_source = forget_source;
+  stage_class->reset = reset;
+  stage_class->query = query;
+  stage_class->get_latency = get_latency;
+}

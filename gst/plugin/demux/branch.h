@@ -1,0 +1,73 @@
+/* One source pad of weftdemux, with its own thread, so that no branch waits for another. */
+#pragma once
+
+#include "common/outlet.h"
+#include "common/queries.h"
+
+#include <gst/weft/weft.h>
+
+/* What a branch is sent: a frame, or else the end. */
+typedef struct {
+  WeftFrame *results; /* with neither image nor origin, so that they do not hold the buffer */
+  GstBuffer *buffer;
+  GstCaps *caps;
+  GstSegment segment;
+  GstStructure *info; /* its field "events" came before; may be NULL */
+  GstClockTime time;  /* the running time */
+
+  GArray *tensor_names;   /* WeftOutputName; may be NULL */
+  GstBufferList *tensors; /* may be NULL */
+
+  guint64 ended_stream; /* of an end; G_MAXUINT64 for all */
+} GstWeftParcel;
+
+void gst_weft_parcel_free(GstWeftParcel *parcel);
+
+G_DECLARE_FINAL_TYPE(GstWeftBranch, gst_weft_branch, GST, WEFT_BRANCH, GstPad)
+
+struct _GstWeftBranch {
+  GstPad parent;
+  guint source;
+  GstWeftOutlet outlet;
+
+  GMutex reset_lock; /* for those who change the following while that thread is at rest */
+  /* owned by the pad's thread */
+  guint64 stream; /* of the last frame */
+  gboolean ended;
+  GstCaps *video_caps;         /* as the last frame came */
+  GstStructure *tensor_groups; /* as they were described then; may be NULL */
+  GstSegment segment;          /* as last sent; undefined before that */
+  gboolean takes_video_meta, takes_crop_meta;
+  GstClockTime gap_end;
+
+  GMutex valve_lock; /* taken before the outlet's and weftbatch's */
+  /* protected by valve_lock */
+  GstWeftValve *valve; /* may be NULL */
+  guint64 valve_stream;
+  guint queue_size;
+  gint64 closed_since; /* 0 while it is open */
+  gboolean is_fed;
+};
+
+/* branch.c */
+
+/* Takes `parcel`. Holds its source back if the queue is full, or else waits. */
+void gst_weft_branch_send(GstWeftBranch *self, GstPad *sink, GstWeftParcel *parcel,
+                          guint queue_size);
+
+/* When it began to hold its source back; 0 if it does not. */
+gint64 gst_weft_branch_get_closed_since(GstWeftBranch *self);
+gboolean gst_weft_branch_is_fed(GstWeftBranch *self);
+
+/* Takes a flush-start or a flush-stop. Only the second waits for the thread, since branches may
+ * meet again in a mixer that must have the first from all. */
+void gst_weft_branch_flush(GstWeftBranch *self, GstEvent *event);
+
+/* delivery.c: on the pad's thread. The first two take the parcel. */
+GstFlowReturn gst_weft_branch_push_frame(GstWeftBranch *self, GstWeftParcel *parcel);
+void gst_weft_branch_push_end(GstWeftBranch *self, GstWeftParcel *parcel);
+void gst_weft_branch_push_gap(GstWeftBranch *self, GstClockTime until);
+void gst_weft_branch_forget(GstWeftBranch *self);
+
+/* element.c: on the pad's thread, when its alarm rings. */
+void gst_weft_demux_relieve(GstElement *demux, GstWeftBranch *starved);

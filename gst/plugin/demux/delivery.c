@@ -1,0 +1,189 @@
+/* What a branch pushes. Caps and segment come from each frame itself, since their events may have
+ * gone with a flush, or before the pad was there. */
+#include "demux/branch.h"
+#include "demux/layout.h"
+#include "demux/results.h"
+#include "demux/tensors.h"
+
+#define PLACEHOLDER_CAPS                                                                           \
+  "video/x-raw,format=I420,width=320,height=240,framerate=30/1,pixel-aspect-ratio=1/1"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstWeftParcel, gst_weft_parcel_free)
+
+void gst_weft_branch_forget(GstWeftBranch *self) {
+  gst_clear_caps(&self->video_caps);
+  gst_clear_structure(&self->tensor_groups);
+  gst_segment_init(&self->segment, GST_FORMAT_UNDEFINED);
+  self->ended = FALSE;
+  self->stream = self->gap_end = 0;
+}
+
+static GstEvent *event_at(const GstWeftParcel *parcel, guint index) {
+  const GValue *events =
+      parcel && parcel->info ? gst_structure_get_value(parcel->info, "events") : NULL;
+  return events && index < gst_value_array_get_size(events)
+             ? g_value_get_boxed(gst_value_array_get_value(events, index))
+             : NULL;
+}
+
+/* Borrowed, or NULL. */
+static GstEvent *find_event(const GstWeftParcel *parcel, GstEventType type) {
+  GstEvent *found = NULL;
+  for (guint i = 0; event_at(parcel, i); i++)
+    found = GST_EVENT_TYPE(event_at(parcel, i)) == type ? event_at(parcel, i) : found;
+  return found;
+}
+
+/* `parcel` may be NULL. */
+static void start_stream(GstWeftBranch *self, const GstWeftParcel *parcel) {
+  GstPad *pad = GST_PAD(self);
+  g_autoptr(GstEvent) sent = gst_pad_get_sticky_event(pad, GST_EVENT_STREAM_START, 0);
+  GstEvent *own = find_event(parcel, GST_EVENT_STREAM_START);
+  if (own) {
+    gst_pad_push_event(pad, gst_event_ref(own));
+  } else if (!sent || self->ended) {
+    g_autofree char *id = g_strdup_printf("weft-%08x/%u", g_random_int(), self->source);
+    GstEvent *event = gst_event_new_stream_start(id);
+    gst_event_set_group_id(event, gst_util_group_id_next());
+    gst_pad_push_event(pad, event);
+  }
+  self->ended = FALSE;
+}
+
+static void push_other_events(GstWeftBranch *self, const GstWeftParcel *parcel) {
+  for (guint i = 0; event_at(parcel, i); i++) {
+    const GstEventType type = GST_EVENT_TYPE(event_at(parcel, i));
+    if (type != GST_EVENT_STREAM_START && type != GST_EVENT_CAPS && type != GST_EVENT_SEGMENT &&
+        type != GST_EVENT_EOS)
+      gst_pad_push_event(GST_PAD(self), gst_event_ref(event_at(parcel, i)));
+  }
+}
+
+static void ask_what_it_takes(GstWeftBranch *self, GstCaps *caps) {
+  g_autoptr(GstQuery) query = gst_query_new_allocation(caps, FALSE);
+  const gboolean answered = gst_pad_peer_query(GST_PAD(self), query);
+  self->takes_video_meta =
+      answered && gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
+  self->takes_crop_meta = self->takes_video_meta &&
+                          gst_query_find_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, NULL);
+}
+
+static gboolean same_groups(const GstStructure *a, const GstStructure *b) {
+  return a && b ? gst_structure_is_equal(a, b) : a == b;
+}
+
+static void negotiate(GstWeftBranch *self, const GstWeftParcel *parcel) {
+  GstPad *pad = GST_PAD(self);
+  g_autoptr(GstStructure) groups =
+      parcel->tensor_names ? gst_weft_tensors_describe(parcel->tensor_names) : NULL;
+  const gboolean asked = gst_pad_check_reconfigure(pad);
+  if (!asked && self->video_caps && gst_caps_is_equal(self->video_caps, parcel->caps) &&
+      same_groups(groups, self->tensor_groups))
+    return;
+  gst_caps_replace(&self->video_caps, parcel->caps);
+  gst_clear_structure(&self->tensor_groups);
+  self->tensor_groups = g_steal_pointer(&groups);
+
+  g_autoptr(GstCaps) caps = gst_caps_copy(parcel->caps);
+  if (self->tensor_groups) {
+    gst_caps_set_simple(caps, "tensors", GST_TYPE_STRUCTURE, self->tensor_groups, NULL);
+    if (!gst_pad_peer_query_accept_caps(pad, caps))
+      gst_caps_replace(&caps, parcel->caps);
+  }
+  g_autoptr(GstCaps) current = gst_pad_get_current_caps(pad);
+  if (!current || !gst_caps_is_equal(current, caps))
+    gst_pad_push_event(pad, gst_event_new_caps(caps));
+  ask_what_it_takes(self, caps);
+}
+
+static void push_segment(GstWeftBranch *self, const GstWeftParcel *parcel) {
+  GstEvent *own = find_event(parcel, GST_EVENT_SEGMENT);
+  g_autoptr(GstEvent) sent = gst_pad_get_sticky_event(GST_PAD(self), GST_EVENT_SEGMENT, 0);
+  if (own || !sent || !gst_segment_is_equal(&self->segment, &parcel->segment))
+    gst_pad_push_event(GST_PAD(self),
+                       own ? gst_event_ref(own) : gst_event_new_segment(&parcel->segment));
+  self->segment = parcel->segment;
+}
+
+/* If anyone else still holds the buffer, this is another around the same memory. */
+static GstBuffer *make_writable(GstBuffer *buffer) {
+  if (gst_buffer_is_writable(buffer))
+    return buffer;
+  GstBuffer *copy = gst_buffer_copy(buffer);
+  /* So that it returns to its pool whole. */
+  gst_buffer_add_parent_buffer_meta(copy, buffer);
+  gst_buffer_unref(buffer);
+  return copy;
+}
+
+GstFlowReturn gst_weft_branch_push_frame(GstWeftBranch *self, GstWeftParcel *taken) {
+  g_autoptr(GstWeftParcel) parcel = taken;
+  self->stream = weft_frame_get_stream(parcel->results);
+  start_stream(self, parcel);
+  negotiate(self, parcel);
+  push_segment(self, parcel);
+  push_other_events(self, parcel);
+  if (!gst_pad_is_linked(GST_PAD(self)))
+    return GST_FLOW_NOT_LINKED;
+
+  GstBuffer *buffer =
+      make_writable(gst_weft_buffer_fit_layout(g_steal_pointer(&parcel->buffer), parcel->caps,
+                                               self->takes_video_meta, self->takes_crop_meta));
+  gst_weft_attach_results(buffer, parcel->results, parcel->time);
+  if (parcel->tensors)
+    gst_weft_tensors_attach(buffer, parcel->tensor_names, parcel->tensors);
+  g_clear_pointer(&parcel, gst_weft_parcel_free);
+  return gst_pad_push(GST_PAD(self), buffer);
+}
+
+/* Nothing but the end may come before caps, and many elements fail on an end without them. */
+static void begin_without_frames(GstWeftBranch *self) {
+  GstPad *pad = GST_PAD(self);
+  start_stream(self, NULL);
+  if (!gst_pad_has_current_caps(pad)) {
+    g_autoptr(GstCaps) usual = gst_caps_from_string(PLACEHOLDER_CAPS),
+                       any = gst_caps_new_empty_simple("video/x-raw");
+    g_autoptr(GstCaps) allowed = gst_pad_peer_query_caps(pad, any);
+    if (gst_caps_is_empty(allowed))
+      return;
+    g_autoptr(GstCaps) nearest = gst_caps_truncate(gst_caps_copy(allowed));
+    GstStructure *fields = gst_caps_get_structure(nearest, 0);
+    const GstStructure *defaults = gst_caps_get_structure(usual, 0);
+    for (int i = 0; i < gst_structure_n_fields(defaults); i++) {
+      const char *name = gst_structure_nth_field_name(defaults, i);
+      const GValue *wanted = gst_structure_get_value(defaults, name),
+                   *possible = gst_structure_get_value(fields, name);
+      if (!possible || gst_value_intersect(NULL, wanted, possible))
+        gst_structure_set_value(fields, name, wanted);
+    }
+    nearest = gst_caps_fixate(nearest);
+    gst_pad_push_event(pad, gst_event_new_caps(nearest));
+  }
+  if (self->segment.format == GST_FORMAT_UNDEFINED) {
+    gst_segment_init(&self->segment, GST_FORMAT_TIME);
+    gst_pad_push_event(pad, gst_event_new_segment(&self->segment));
+  }
+}
+
+void gst_weft_branch_push_end(GstWeftBranch *self, GstWeftParcel *taken) {
+  g_autoptr(GstWeftParcel) parcel = taken;
+  if (self->ended || parcel->ended_stream < self->stream)
+    return;
+  if (self->video_caps)
+    push_other_events(self, parcel);
+  else
+    begin_without_frames(self);
+  GstEvent *own = find_event(parcel, GST_EVENT_EOS);
+  gst_pad_push_event(GST_PAD(self), own ? gst_event_ref(own) : gst_event_new_eos());
+  self->ended = TRUE;
+}
+
+void gst_weft_branch_push_gap(GstWeftBranch *self, GstClockTime until) {
+  if (self->ended || self->video_caps)
+    return;
+  begin_without_frames(self);
+  until = MAX(until, self->gap_end + 1);
+  if (self->segment.format == GST_FORMAT_TIME)
+    gst_pad_push_event(GST_PAD(self), gst_event_new_gap(self->gap_end, until - self->gap_end));
+  self->gap_end = until;
+}

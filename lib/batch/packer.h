@@ -1,0 +1,40 @@
+/* Frames in, batches out. A frame takes one slot, many or none, and leaves with the batch that has
+ * its last. Use a packer from one thread. */
+#pragma once
+
+#include "batch/recipe.h"
+
+typedef struct WeftPacker WeftPacker;
+
+/* Borrows `recipe`, both of whose sides are known. Works on `stream`. */
+WeftPacker *weft_packer_new(const WeftRecipe *recipe, WeftStream *stream, GError **error);
+void weft_packer_free(WeftPacker *packer);
+
+/* Counts the frame, and says whether the recipe's interval lets a model see it. */
+gboolean weft_packer_takes_turn(WeftPacker *packer, const WeftFrame *frame);
+
+/* These take `frame`, which has an image. The first gives `region` of it the slots that the recipe
+ * says; the second gives it exactly `cuts`. */
+void weft_packer_add_frame(WeftPacker *packer, WeftFrame *frame, WeftBox region, gint64 arrived);
+void weft_packer_add_cuts(WeftPacker *packer, WeftFrame *frame, const WeftCut *cuts, guint n_cuts,
+                          gint64 arrived);
+
+/* When the oldest frame that waits arrived; WEFT_NEVER if there is none. */
+gint64 weft_packer_get_oldest(const WeftPacker *packer);
+guint weft_packer_count_frames(const WeftPacker *packer);
+guint weft_packer_count_slots(const WeftPacker *packer);
+gboolean weft_packer_holds_source(const WeftPacker *packer, guint source);
+
+/* About how many more frames weft_packer_add_frame() needs to fill a batch; 0 if one is full. */
+guint weft_packer_count_wanted(const WeftPacker *packer);
+
+/* The next batch, on `memory`. It may have no slot at all. `arrivals` receives the gint64 of each
+ * frame that it completes. */
+WeftBatch *weft_packer_pack(WeftPacker *packer, WeftMemory *memory, GArray *arrivals,
+                            GError **error);
+
+/* That stream of the source has ended, and its frames have left. */
+void weft_packer_forget_source(WeftPacker *packer, guint source, guint64 stream);
+
+/* Drops the frames that wait, and all that it knows of their sources. */
+void weft_packer_clear(WeftPacker *packer);

@@ -1,0 +1,150 @@
+/* A frame's objects, classes and masks. */
+#include "batch/frame.h"
+
+#include <math.h>
+
+typedef struct {
+  WeftObject object;
+  GArray *classes; /* NULL while empty */
+} Entry;
+
+static guint length_of(const GArray *array) {
+  return array ? array->len : 0;
+}
+
+static void append(GArray **array, gconstpointer item, guint size) {
+  if (!*array)
+    *array = g_array_new(FALSE, FALSE, size);
+  g_array_append_vals(*array, item, 1);
+}
+
+static void own(GArray **array) {
+  if (*array)
+    *array = g_array_copy(*array);
+}
+
+static Entry *entry_of(const WeftFrame *frame, guint object) {
+  return &g_array_index(frame->objects, Entry, object);
+}
+
+void weft_frame_own_results(WeftFrame *copy) {
+  own(&copy->objects);
+  own(&copy->classes);
+  own(&copy->masks);
+  for (guint i = 0; i < length_of(copy->objects); i++)
+    own(&entry_of(copy, i)->classes);
+  for (guint i = 0; i < length_of(copy->masks); i++)
+    weft_tensor_ref(weft_frame_get_mask(copy, i)->classes);
+}
+
+void weft_frame_clear_results(WeftFrame *frame) {
+  for (guint i = 0; i < length_of(frame->objects); i++)
+    g_clear_pointer(&entry_of(frame, i)->classes, g_array_unref);
+  for (guint i = 0; i < length_of(frame->masks); i++)
+    weft_tensor_unref(weft_frame_get_mask(frame, i)->classes);
+  g_clear_pointer(&frame->objects, g_array_unref);
+  g_clear_pointer(&frame->classes, g_array_unref);
+  g_clear_pointer(&frame->masks, g_array_unref);
+}
+
+/* Objects */
+
+guint weft_frame_get_n_objects(const WeftFrame *frame) {
+  return length_of(frame->objects);
+}
+
+const WeftObject *weft_frame_get_object(const WeftFrame *frame, guint index) {
+  g_return_val_if_fail(index < length_of(frame->objects), NULL);
+  return &entry_of(frame, index)->object;
+}
+
+int weft_frame_add_object(WeftFrame *frame, const char *label, int class_id, float score,
+                          WeftBox box) {
+  if (!isfinite(score + box.x + box.y + box.width + box.height))
+    return WEFT_NO_OBJECT;
+  const double left = box.x > 0 ? box.x : 0, right = fmin(box.x + box.width, frame->width);
+  const double top = box.y > 0 ? box.y : 0, bottom = fmin(box.y + box.height, frame->height);
+  if (right <= left || bottom <= top)
+    return WEFT_NO_OBJECT;
+  const Entry entry = {.object = {.label = g_intern_string(label),
+                                  .class_id = class_id,
+                                  .score = score,
+                                  .box = {left, top, right - left, bottom - top},
+                                  .since = WEFT_NO_TIME,
+                                  .parent = WEFT_NO_OBJECT}};
+  append(&frame->objects, &entry, sizeof entry);
+  return (int)frame->objects->len - 1;
+}
+
+void weft_frame_set_object_track(WeftFrame *frame, int object, guint64 id, guint64 since,
+                                 gboolean predicted) {
+  g_return_if_fail((guint)object < length_of(frame->objects));
+  entry_of(frame, object)->object.id = id;
+  entry_of(frame, object)->object.since = since;
+  entry_of(frame, object)->object.predicted = predicted;
+}
+
+void weft_frame_set_object_parent(WeftFrame *frame, int object, int parent) {
+  g_return_if_fail((guint)object < length_of(frame->objects));
+  g_return_if_fail(parent >= WEFT_NO_OBJECT && parent < object);
+  entry_of(frame, object)->object.parent = parent;
+}
+
+/* Classes */
+
+static GArray *classes_of(const WeftFrame *frame, int object) {
+  g_return_val_if_fail(weft_frame_has_object_or_none(frame, object), NULL);
+  return object == WEFT_NO_OBJECT ? frame->classes : entry_of(frame, object)->classes;
+}
+
+guint weft_frame_get_n_object_classes(const WeftFrame *frame, int object) {
+  return length_of(classes_of(frame, object));
+}
+
+const WeftClass *weft_frame_get_object_class(const WeftFrame *frame, int object, guint index) {
+  const GArray *classes = classes_of(frame, object);
+  g_return_val_if_fail(index < length_of(classes), NULL);
+  return &g_array_index(classes, WeftClass, index);
+}
+
+void weft_frame_add_object_class(WeftFrame *frame, int object, const char *label, int id,
+                                 float score) {
+  g_return_if_fail(weft_frame_has_object_or_none(frame, object));
+  if (isfinite(score))
+    append(object == WEFT_NO_OBJECT ? &frame->classes : &entry_of(frame, object)->classes,
+           &(WeftClass){g_intern_string(label), id, score}, sizeof(WeftClass));
+}
+
+guint weft_frame_get_n_classes(const WeftFrame *frame) {
+  return length_of(frame->classes);
+}
+
+const WeftClass *weft_frame_get_class(const WeftFrame *frame, guint index) {
+  return weft_frame_get_object_class(frame, WEFT_NO_OBJECT, index);
+}
+
+void weft_frame_add_class(WeftFrame *frame, const char *label, int id, float score) {
+  weft_frame_add_object_class(frame, WEFT_NO_OBJECT, label, id, score);
+}
+
+/* Masks */
+
+guint weft_frame_get_n_masks(const WeftFrame *frame) {
+  return length_of(frame->masks);
+}
+
+const WeftMask *weft_frame_get_mask(const WeftFrame *frame, guint index) {
+  g_return_val_if_fail(index < length_of(frame->masks), NULL);
+  return &g_array_index(frame->masks, WeftMask, index);
+}
+
+void weft_frame_add_mask(WeftFrame *frame, int object, WeftTensor *classes,
+                         const WeftMapping *mapping, WeftBox region, int background) {
+  const WeftTensorInfo *info = weft_tensor_get_info(classes);
+  g_return_if_fail(info->dtype == WEFT_DTYPE_UINT16 && info->rank == 2);
+  g_return_if_fail(weft_tensor_is_contiguous(classes));
+  g_return_if_fail(weft_memory_get_kind(weft_tensor_get_memory(classes)) != WEFT_MEMORY_DEVICE);
+  g_return_if_fail(weft_frame_has_object_or_none(frame, object));
+  const WeftMask mask = {weft_tensor_ref(classes), *mapping, region, background, object};
+  append(&frame->masks, &mask, sizeof mask);
+}

@@ -1,0 +1,24 @@
+/* Which objects become crops, and what is cut out for each. Use it from one thread. */
+#pragma once
+
+#include "batch/streams.h"
+#include "batch/tiles.h"
+#include "settings/settings.h"
+
+typedef struct WeftSelection WeftSelection;
+
+/* `settings` have been checked. */
+WeftSelection *weft_selection_new(const WeftSettings *settings);
+void weft_selection_free(WeftSelection *selection);
+
+/* Fails if a selected name is neither a number nor in any of `label_lists`, which holds each
+ * model's labels or NULL. */
+gboolean weft_selection_check(const WeftSelection *selection, const GPtrArray *label_lists,
+                              GError **error);
+
+/* Call it for each frame. Appends its WeftCuts, unless `cuts` is NULL. */
+gboolean weft_selection_cut(WeftSelection *selection, const WeftFrame *frame, GArray *cuts,
+                            GError **error);
+
+/* The tracks that have been cropped. */
+WeftStreamTable *weft_selection_get_tracks(const WeftSelection *selection);

@@ -1,0 +1,56 @@
+/* Boxes and mappings. Inline, because libweft and the engine both need them. */
+#pragma once
+
+#include <math.h>
+#include <weft/base.h>
+
+static inline double weft_box_area(WeftBox box) {
+  return box.width * box.height;
+}
+
+/* A side is 0 where they do not meet. */
+static inline WeftBox weft_box_intersect(WeftBox a, WeftBox b) {
+  const double x = MAX(a.x, b.x), y = MAX(a.y, b.y);
+  const double right = MIN(a.x + a.width, b.x + b.width),
+               bottom = MIN(a.y + a.height, b.y + b.height);
+  return (WeftBox){x, y, MAX(right - x, 0), MAX(bottom - y, 0)};
+}
+
+static inline WeftBox weft_box_unite(WeftBox a, WeftBox b) {
+  const double x = MIN(a.x, b.x), y = MIN(a.y, b.y);
+  return (WeftBox){x, y, MAX(a.x + a.width, b.x + b.width) - x,
+                   MAX(a.y + a.height, b.y + b.height) - y};
+}
+
+static inline WeftBox weft_box_widen(WeftBox box, double on_each_side) {
+  return (WeftBox){box.x - on_each_side, box.y - on_each_side, box.width + 2 * on_each_side,
+                   box.height + 2 * on_each_side};
+}
+
+static inline double weft_box_iou(WeftBox a, WeftBox b) {
+  const double shared = weft_box_area(weft_box_intersect(a, b));
+  return shared > 0 ? shared / (weft_box_area(a) + weft_box_area(b) - shared) : 0;
+}
+
+static inline WeftMapping weft_mapping_invert(const WeftMapping *m) {
+  const double determinant = m->xx * m->yy - m->xy * m->yx;
+  WeftMapping back = {.xx = m->yy / determinant,
+                      .xy = -m->xy / determinant,
+                      .yx = -m->yx / determinant,
+                      .yy = m->xx / determinant};
+  back.x0 = -back.xx * m->x0 - back.xy * m->y0;
+  back.y0 = -back.yx * m->x0 - back.yy * m->y0;
+  return back;
+}
+
+/* `first`, and after it `then`. */
+static inline WeftMapping weft_mapping_chain(const WeftMapping *first, const WeftMapping *then) {
+  return (WeftMapping){
+      .xx = then->xx * first->xx + then->xy * first->yx,
+      .xy = then->xx * first->xy + then->xy * first->yy,
+      .x0 = then->xx * first->x0 + then->xy * first->y0 + then->x0,
+      .yx = then->yx * first->xx + then->yy * first->yx,
+      .yy = then->yx * first->xy + then->yy * first->yy,
+      .y0 = then->yx * first->x0 + then->yy * first->y0 + then->y0,
+  };
+}

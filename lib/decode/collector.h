@@ -1,0 +1,16 @@
+/* Puts what was found in the slots on their frames. A frame's slots may span batches, so it is
+ * given its results by the batch that completes it. Use a collector from one thread. */
+#pragma once
+
+#include "decode/decoder.h"
+
+typedef struct WeftCollector WeftCollector;
+
+/* Borrows `decoding`. */
+WeftCollector *weft_collector_new(const WeftDecoding *decoding);
+void weft_collector_free(WeftCollector *collector);
+
+/* Call it for every batch: after weft_decoding_run() if that has slots. */
+void weft_collector_deliver(WeftCollector *collector, WeftBatch *batch);
+
+void weft_collector_forget_source(WeftCollector *collector, guint source, guint64 stream);

@@ -1,0 +1,130 @@
+/* The DETR family: for each query a centre and size as fractions of the tensor, and logits. The
+ * first DETR's go through softmax, with a last class for "no object"; most later ones' through a
+ * sigmoid. */
+#include "decode/family.h"
+
+enum { BOXES, LOGITS };
+
+#define BOX_VALUES 4
+#define LARGEST_FRACTION 2
+
+static gboolean is_table(const WeftPort *port) {
+  return port->info.rank == 3 && weft_port_holds_reals(port);
+}
+
+static gboolean is_named_for_boxes(const WeftPort *port) {
+  return weft_port_is_named(port, "box") || weft_port_is_named(port, "dets");
+}
+
+/* Models of three or four classes leave only names to go by, as do hidden states among the outputs.
+ */
+static gboolean fit(const WeftOutputs *outputs, WeftReading *reading) {
+  const WeftPort **boxes = &reading->ports[BOXES], **logits = &reading->ports[LOGITS];
+  const WeftPort *end = outputs->ports + outputs->n_ports;
+  for (const WeftPort *port = outputs->ports; port < end; port++)
+    if (is_table(port) &&
+        (outputs->n_ports == 1 || weft_axis_may_be(port->info.shape[2], BOX_VALUES)) &&
+        !weft_port_is_named(port, "logit") && (!*boxes || is_named_for_boxes(port)))
+      *boxes = port;
+  if (!*boxes)
+    return FALSE;
+  reading->n_rows = (*boxes)->info.shape[1];
+  if (outputs->n_ports == 1) {
+    const gint64 columns = (*boxes)->info.shape[2];
+    reading->n_classes = MAX(columns - BOX_VALUES, 0);
+    return columns < 0 || columns > BOX_VALUES;
+  }
+
+  for (const WeftPort *port = outputs->ports; port < end; port++)
+    if (is_table(port) && port != *boxes && (!*logits || weft_port_is_named(port, "logit")) &&
+        (reading->n_rows < 0 || weft_axis_may_be(port->info.shape[1], reading->n_rows)))
+      *logits = port;
+  reading->n_classes = *logits ? MAX((*logits)->info.shape[2], 0) : 0;
+  return *logits != NULL;
+}
+
+gboolean weft_outputs_suggest_detr(const WeftOutputs *outputs G_GNUC_UNUSED,
+                                   const WeftReading *reading) {
+  const WeftPort *logits = reading->ports[LOGITS];
+  return logits &&
+         (weft_port_is_named(logits, "logit") ||
+          (g_str_equal(reading->ports[BOXES]->name, "dets") && logits->info.shape[2] > 1));
+}
+
+/* Most queries find nothing. They say so with their last logit, or with none above 0. */
+static WeftScores tell_scores(const WeftDecoding *decoding, const float *logits, gint64 n_queries) {
+  const gint64 n_logits = decoding->reading.n_classes,
+               n_labels = decoding->labels ? decoding->labels->len : 0;
+  if (n_logits == 1 || n_logits == n_labels || n_logits == n_labels + 1)
+    return n_logits == 1 || n_logits == n_labels ? WEFT_SCORES_SIGMOID : WEFT_SCORES_SOFTMAX;
+  gint64 votes = 0;
+  for (const float *row = logits; row < logits + n_queries * n_logits; row += n_logits) {
+    gboolean last_is_best = row[n_logits - 1] > 0;
+    for (gint64 i = 0; i < n_logits - 1; i++)
+      last_is_best &= row[n_logits - 1] > row[i];
+    votes += last_is_best;
+  }
+  return votes > n_queries / 4 ? WEFT_SCORES_SOFTMAX : WEFT_SCORES_SIGMOID;
+}
+
+static void add(WeftDecodeRun *run, guint slot, const float *box, float score, int class_id) {
+  const WeftDecoding *decoding = run->decoding;
+  const double width = (double)decoding->reading.width, height = (double)decoding->reading.height;
+  if (!(score >= decoding->threshold))
+    return;
+  const WeftCandidate found = {
+      weft_box_around(box[0] * width, box[1] * height, box[2] * width, box[3] * height), score,
+      class_id, NULL};
+  g_array_append_val(decoding->found[slot].objects, found);
+  if (box[2] > LARGEST_FRACTION && isfinite(box[2]))
+    run->misfit = "its boxes are not fractions of the image";
+}
+
+static void add_by_softmax(WeftDecodeRun *run, guint slot, const float *box, const float *logits,
+                           int n_classes) {
+  int best = 0;
+  for (int id = 1; id < n_classes; id++)
+    best = logits[id] > logits[best] ? id : best;
+  double sum = 0;
+  for (int id = 0; id <= n_classes; id++)
+    sum += expf(logits[id] - logits[best]);
+  add(run, slot, box, (float)(1 / sum), best);
+}
+
+static gboolean decode(WeftDecodeRun *run) {
+  WeftDecoding *decoding = run->decoding;
+  const gboolean joined = !run->outputs[LOGITS];
+  const gint64 n_queries = decoding->reading.n_rows, n_logits = decoding->reading.n_classes;
+  const float *boxes = weft_decode_read(run, run->outputs[BOXES]);
+  const float *logits = !boxes   ? NULL
+                        : joined ? boxes + BOX_VALUES
+                                 : weft_decode_read(run, run->outputs[LOGITS]);
+  if (!logits || n_logits == 0)
+    return logits != NULL;
+
+  if (joined && decoding->scores == WEFT_SCORES_AUTO)
+    decoding->scores = WEFT_SCORES_PROBABILITIES;
+  if (decoding->scores == WEFT_SCORES_AUTO || decoding->scores == WEFT_SCORES_LOGITS)
+    decoding->scores =
+        joined ? WEFT_SCORES_SIGMOID : tell_scores(decoding, logits, run->n_slots * n_queries);
+  const WeftScores kind = decoding->scores;
+  const int n_classes = (int)(decoding->reading.n_classes -= kind == WEFT_SCORES_SOFTMAX);
+  /* A little low, so that rounding decides nothing here. */
+  const float least_logit = logf(decoding->threshold / (1.01F - decoding->threshold)) - 1;
+
+  for (guint slot = 0; slot < run->n_slots && n_classes > 0; slot++)
+    for (gint64 query = 0; query < n_queries; query++) {
+      if (kind == WEFT_SCORES_SOFTMAX)
+        add_by_softmax(run, slot, boxes, logits, n_classes);
+      for (int id = 0; id < n_classes && kind != WEFT_SCORES_SOFTMAX; id++)
+        if (kind == WEFT_SCORES_PROBABILITIES || logits[id] >= least_logit)
+          add(run, slot, boxes, kind == WEFT_SCORES_SIGMOID ? weft_sigmoid(logits[id]) : logits[id],
+              id);
+      boxes += BOX_VALUES + (joined ? n_logits : 0);
+      logits += n_logits + (joined ? BOX_VALUES : 0);
+    }
+  return TRUE;
+}
+
+const WeftDecoder weft_decoder_detr = {"logits [N,Q,C] with boxes [N,Q,4], or one [N,Q,4+C]", fit,
+                                       decode, FALSE};

@@ -1,0 +1,59 @@
+#include "decode/family.h"
+
+#include "core/geometry.h"
+#include "data/floats.h"
+
+WeftTensor *weft_decode_keep(WeftDecodeRun *run, WeftTensor *taken) {
+  g_ptr_array_add(run->views, taken);
+  return taken;
+}
+
+const float *weft_decode_read(WeftDecodeRun *run, WeftTensor *output) {
+  const WeftTensor *floats =
+      output ? weft_decode_keep(run, weft_tensor_read_floats(output, run->error)) : NULL;
+  return floats ? weft_tensor_get_const_data(floats) : NULL;
+}
+
+WeftTensor *weft_decode_view_table(WeftDecodeRun *run, WeftTensor *output, gint64 n_rows,
+                                   gboolean rows_last) {
+  WeftTensorInfo info = *weft_tensor_get_info(output);
+  const gint64 size = (gint64)weft_dtype_get_size(info.dtype);
+  const gint64 n_columns = weft_tensor_get_n_elements(output) / run->n_slots / n_rows;
+  const gint64 strides[] = {n_rows * n_columns * size, rows_last ? size : n_columns * size,
+                            rows_last ? n_rows * size : size};
+  info.rank = 3;
+  info.shape[1] = n_rows;
+  info.shape[2] = n_columns;
+  info.strides = strides;
+  info.layout = NULL;
+  return weft_decode_keep(run, weft_tensor_new_view(output, 0, &info, run->error));
+}
+
+WeftTensor *weft_decode_view_columns(WeftDecodeRun *run, WeftTensor *table, gint64 first,
+                                     gint64 count) {
+  return table ? weft_decode_keep(run, weft_tensor_new_slice(table, 2, first, count, run->error))
+               : NULL;
+}
+
+static int best_first(gconstpointer a, gconstpointer b) {
+  const float first = ((const WeftCandidate *)a)->score, second = ((const WeftCandidate *)b)->score;
+  return (first < second) - (first > second);
+}
+
+void weft_candidates_sort(GArray *candidates) {
+  g_array_sort(candidates, best_first);
+}
+
+void weft_candidates_suppress(GArray *candidates, float iou) {
+  WeftCandidate *all = (gpointer)candidates->data;
+  guint kept = 0;
+  for (guint i = 0; i < candidates->len; i++) {
+    guint better = 0;
+    while (better < kept && (all[better].class_id != all[i].class_id ||
+                             !((float)weft_box_iou(all[better].box, all[i].box) > iou)))
+      better++;
+    if (better == kept)
+      all[kept++] = all[i];
+  }
+  g_array_set_size(candidates, kept);
+}

@@ -1,0 +1,44 @@
+/* A decoder that the application has registered. */
+#include "decode/family.h"
+
+#include <weft/decoder.h>
+
+static gboolean fit(const WeftOutputs *outputs G_GNUC_UNUSED, WeftReading *reading G_GNUC_UNUSED) {
+  return TRUE;
+}
+
+static void take_results(const WeftFindings *found, const WeftFrame *frame) {
+  for (guint i = 0; i < weft_frame_get_n_objects(frame); i++) {
+    const WeftObject *object = weft_frame_get_object(frame, i);
+    g_array_append_vals(
+        found->objects,
+        &(WeftCandidate){object->box, object->score, object->class_id, object->label}, 1);
+  }
+  for (guint i = 0; i < weft_frame_get_n_classes(frame); i++) {
+    const WeftClass *one = weft_frame_get_class(frame, i);
+    g_array_append_vals(
+        found->classes,
+        &(WeftCandidate){.score = one->score, .class_id = one->id, .label = one->label}, 1);
+  }
+  for (guint i = 0; i < weft_frame_get_n_masks(frame); i++) {
+    weft_tensor_ref(weft_frame_get_mask(frame, i)->classes);
+    g_array_append_vals(found->masks, weft_frame_get_mask(frame, i), 1);
+  }
+}
+
+static gboolean decode(WeftDecodeRun *run) {
+  const WeftDecoding *decoding = run->decoding;
+  for (guint slot = 0; slot < run->n_slots; slot++) {
+    const WeftFrame *whole = weft_batch_get_slot_frame(run->batch, slot);
+    g_autoptr(WeftFrame) frame = weft_frame_new(
+        weft_frame_get_source(whole), weft_frame_get_number(whole), weft_frame_get_pts(whole),
+        (int)decoding->reading.width, (int)decoding->reading.height);
+    if (!weft_decoder_call(decoding->name, run->batch, slot, decoding->threshold, frame,
+                           run->error))
+      return FALSE;
+    take_results(&decoding->found[slot], frame);
+  }
+  return TRUE;
+}
+
+const WeftDecoder weft_decoder_registered = {"anything", fit, decode, TRUE};

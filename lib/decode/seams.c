@@ -1,0 +1,122 @@
+#include "decode/seams.h"
+
+#include "core/geometry.h"
+
+/* A detector ends a cut box about this near the edge, as a part of the tile. */
+#define SEAM_WIDTH 0.015
+#define SAME_IOU 0.5
+/* Two slots may disagree on what one object is. */
+#define SAME_IOU_OF_ANY_CLASS 0.7
+
+gboolean weft_seams_cut(const WeftSlot *slot, WeftBox box) {
+  const WeftBox tile = slot->region;
+  const double across = MAX(tile.width * SEAM_WIDTH, 1), down = MAX(tile.height * SEAM_WIDTH, 1);
+  return (slot->seams & WEFT_SEAM_LEFT && box.x <= tile.x + across) ||
+         (slot->seams & WEFT_SEAM_TOP && box.y <= tile.y + down) ||
+         (slot->seams & WEFT_SEAM_RIGHT && box.x + box.width >= tile.x + tile.width - across) ||
+         (slot->seams & WEFT_SEAM_BOTTOM && box.y + box.height >= tile.y + tile.height - down);
+}
+
+static WeftSighting *at(const GArray *sightings, guint index) {
+  return &g_array_index(sightings, WeftSighting, index);
+}
+
+static gboolean is_piece_of_another(const GArray *sightings, const WeftSighting *piece) {
+  const WeftBox box = piece->candidate.box;
+  for (guint i = 0; piece->is_cut && i < sightings->len; i++)
+    if (!at(sightings, i)->is_cut &&
+        weft_box_area(weft_box_intersect(at(sightings, i)->candidate.box, box)) >
+            weft_box_area(box) / 2)
+      return TRUE;
+  return FALSE;
+}
+
+/* Pieces of one object agree where both tiles could see it. Tiles that only touch are lent a seam.
+ */
+static gboolean belong_together(const WeftSighting *a, const WeftSighting *b) {
+  if (!a->is_cut || !b->is_cut || a->slot == b->slot ||
+      a->candidate.class_id != b->candidate.class_id)
+    return FALSE;
+  const double reach = MAX(MIN(a->region.width, a->region.height) * SEAM_WIDTH, 1);
+  const WeftBox both =
+      weft_box_intersect(weft_box_widen(a->region, reach), weft_box_widen(b->region, reach));
+  return weft_box_iou(weft_box_intersect(weft_box_widen(a->candidate.box, 2 * reach), both),
+                      weft_box_intersect(weft_box_widen(b->candidate.box, 2 * reach), both)) >
+         SAME_IOU;
+}
+
+static void join_pieces(GArray *sightings) {
+  for (guint i = 0; i < sightings->len; i++)
+    for (guint j = i + 1; at(sightings, i)->is_cut && j < sightings->len; j++) {
+      WeftSighting *whole = at(sightings, i);
+      if (!belong_together(whole, at(sightings, j)))
+        continue;
+      whole->candidate.box = weft_box_unite(whole->candidate.box, at(sightings, j)->candidate.box);
+      whole->region = weft_box_unite(whole->region, at(sightings, j)->region);
+      g_array_remove_index(sightings, j);
+      j = i; /* it has grown, and may now reach those that it missed */
+    }
+}
+
+static gboolean is_repeat(const WeftSighting *a, const WeftSighting *b) {
+  const gboolean same_class = a->candidate.class_id == b->candidate.class_id;
+  return a->slot != b->slot && weft_box_iou(a->candidate.box, b->candidate.box) >
+                                   (same_class ? SAME_IOU : SAME_IOU_OF_ANY_CLASS);
+}
+
+void weft_seams_merge_objects(GArray *sightings) {
+  weft_candidates_sort(sightings);
+  for (guint i = sightings->len; i-- > 0;)
+    if (is_piece_of_another(sightings, at(sightings, i)))
+      g_array_remove_index(sightings, i);
+  join_pieces(sightings);
+
+  guint kept = 0;
+  for (guint i = 0; i < sightings->len; i++) {
+    guint better = 0;
+    while (better < kept && !is_repeat(at(sightings, better), at(sightings, i)))
+      better++;
+    if (better == kept)
+      *at(sightings, kept++) = *at(sightings, i);
+  }
+  g_array_set_size(sightings, kept);
+}
+
+void weft_seams_merge_classes(GArray *sightings, guint most) {
+  g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+  guint kept = 0;
+  weft_candidates_sort(sightings);
+  for (guint i = 0; i < sightings->len && kept < most; i++)
+    if (g_hash_table_add(seen, GINT_TO_POINTER(at(sightings, i)->candidate.class_id)))
+      *at(sightings, kept++) = *at(sightings, i);
+  g_array_set_size(sightings, kept);
+}
+
+/* Of one axis of two tiles, if `b` starts inside `a`. */
+static void meet_halfway(double a, double a_length, double b, double b_length, double *a_end,
+                         double *b_start) {
+  if (b <= a || b >= a + a_length || b + b_length <= a + a_length)
+    return;
+  const double middle = rint((b + a + a_length) / 2);
+  *a_end = MIN(*a_end, middle);
+  *b_start = MAX(*b_start, middle);
+}
+
+void weft_seams_trim_masks(GArray *masks) {
+  g_autoptr(GArray) trimmed = g_array_new(FALSE, FALSE, sizeof(WeftBox));
+  for (guint i = 0; i < masks->len; i++) {
+    const WeftBox own = g_array_index(masks, WeftMask, i).region;
+    double left = own.x, top = own.y, right = own.x + own.width, bottom = own.y + own.height,
+           unused = 0;
+    for (guint j = 0; j < masks->len; j++) {
+      const WeftBox other = g_array_index(masks, WeftMask, j).region;
+      meet_halfway(own.x, own.width, other.x, other.width, &right, &unused);
+      meet_halfway(other.x, other.width, own.x, own.width, &unused, &left);
+      meet_halfway(own.y, own.height, other.y, other.height, &bottom, &unused);
+      meet_halfway(other.y, other.height, own.y, own.height, &unused, &top);
+    }
+    g_array_append_vals(trimmed, &(WeftBox){left, top, right - left, bottom - top}, 1);
+  }
+  for (guint i = 0; i < masks->len; i++)
+    g_array_index(masks, WeftMask, i).region = g_array_index(trimmed, WeftBox, i);
+}

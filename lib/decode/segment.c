@@ -1,0 +1,136 @@
+/* A class for each pixel: from a score for each class, from one score, or as it is. */
+#include "decode/family.h"
+#include "model/labels.h"
+
+#include <weft/operations.h>
+
+/* What is guessed to be classes, and not features or another picture. */
+#define MOST_CLASSES 256
+#define COARSEST_STRIDE 8
+
+typedef struct {
+  gint64 height, width, channels;
+} Map;
+
+static Map map_of(const WeftTensorInfo *info, gboolean planar) {
+  const gint64 *shape = info->shape;
+  if (info->rank == 3)
+    return (Map){shape[1], shape[2], 1};
+  return planar ? (Map){shape[2], shape[3], shape[1]} : (Map){shape[1], shape[2], shape[3]};
+}
+
+/* 0 for the input's shape. */
+static double distortion_of(Map map, const WeftOutputs *outputs) {
+  return fabs(log((double)map.width * (double)outputs->height /
+                  ((double)map.height * (double)outputs->width)));
+}
+
+static gboolean has_channels_first(const WeftTensorInfo *info, const WeftOutputs *outputs) {
+  const double planar = distortion_of(map_of(info, TRUE), outputs),
+               packed = distortion_of(map_of(info, FALSE), outputs);
+  return planar < packed || (!(packed < planar) && outputs->planar);
+}
+
+/* Of several, the first: auxiliary heads come after the main one. */
+static gboolean fit(const WeftOutputs *outputs, WeftReading *reading) {
+  for (const WeftPort *port = outputs->ports; port < outputs->ports + outputs->n_ports; port++) {
+    if (port->info.rank != 3 && port->info.rank != 4)
+      continue;
+    reading->rows_last = has_channels_first(&port->info, outputs);
+    const Map map = map_of(&port->info, reading->rows_last);
+    reading->ports[0] = port;
+    reading->n_classes = map.channels > 1 ? map.channels : 0;
+    return map.channels <= G_MAXUINT16 + 1 && MAX(map.width, map.height) <= WEFT_MAX_SIDE;
+  }
+  return FALSE;
+}
+
+gboolean weft_outputs_suggest_segment(const WeftOutputs *outputs, const WeftReading *reading) {
+  const WeftPort *port = reading->ports[0];
+  const Map map = map_of(&port->info, reading->rows_last);
+  const gboolean holds_ids =
+      port->info.dtype == WEFT_DTYPE_INT32 || port->info.dtype == WEFT_DTYPE_INT64;
+  return distortion_of(map, outputs) < 0.1 && map.width * COARSEST_STRIDE >= outputs->width &&
+         (map.channels == 1 ? holds_ids : map.channels != 3 && map.channels <= MOST_CLASSES);
+}
+
+/* Class 0, unless its label says that it is something. */
+static int find_background(const GPtrArray *labels) {
+  static const char *const words[] = {"background", "unlabel", "void", "none", "label_0"};
+  const char *label = weft_labels_get(labels, 0);
+  g_autofree char *name = label ? g_ascii_strdown(label, -1) : NULL;
+  for (guint i = 0; name && i < G_N_ELEMENTS(words); i++)
+    if (strstr(name, words[i]))
+      return 0;
+  return name ? -1 : 0;
+}
+
+/* Class 1 wherever it is likelier than not. */
+static gboolean split_in_two(WeftDecodeRun *run, WeftTensor *classes) {
+  WeftDecoding *decoding = run->decoding;
+  const gint64 count = weft_tensor_get_n_elements(classes);
+  const float *scores = weft_decode_read(run, run->outputs[0]);
+  guint16 *ids = weft_tensor_get_data(classes);
+  for (gint64 i = 0; scores && i < count && decoding->scores == WEFT_SCORES_AUTO; i++)
+    if (scores[i] < -0.01F || scores[i] > 1.01F)
+      decoding->scores = WEFT_SCORES_LOGITS;
+  const float even =
+      decoding->scores == WEFT_SCORES_AUTO || decoding->scores == WEFT_SCORES_PROBABILITIES ? 0.5F
+                                                                                            : 0;
+  for (gint64 i = 0; scores && i < count; i++)
+    ids[i] = scores[i] > even;
+  return scores != NULL;
+}
+
+/* `classes` is [slots, pixels], on the host. */
+static gboolean find_classes(WeftDecodeRun *run, WeftTensor *classes, Map map) {
+  const WeftDecoding *decoding = run->decoding;
+  if (map.channels == 1 && weft_port_holds_reals(decoding->reading.ports[0]))
+    return split_in_two(run, classes);
+
+  const WeftTensorInfo *info = weft_tensor_get_info(classes);
+  if (map.channels == 1) {
+    WeftTensor *ids = weft_decode_keep(
+        run, weft_tensor_new_reshaped(run->outputs[0], info->shape, 2, NULL, run->error));
+    return ids && weft_tensor_convert(classes, ids, 1, 0, NULL, run->error);
+  }
+  WeftTensor *table =
+      weft_decode_view_table(run, run->outputs[0], info->shape[1], decoding->reading.rows_last);
+  const WeftMemory *memory = weft_tensor_get_memory(run->outputs[0]);
+  if (!table || weft_memory_get_kind(memory) != WEFT_MEMORY_DEVICE)
+    return table && weft_tensor_argmax(classes, table, NULL, run->error);
+
+  WeftTensor *there = weft_decode_keep(
+      run, weft_tensor_new(weft_memory_get_device(memory), WEFT_MEMORY_DEVICE, info, run->error));
+  return there && weft_tensor_argmax(there, table, decoding->stream, run->error) &&
+         weft_tensor_copy(classes, there, NULL, run->error);
+}
+
+static gboolean decode(WeftDecodeRun *run) {
+  const WeftDecoding *decoding = run->decoding;
+  const WeftReading *reading = &decoding->reading;
+  const Map map = map_of(&reading->ports[0]->info, reading->rows_last);
+  const WeftTensorInfo all = {sizeof all, WEFT_DTYPE_UINT16, 2,
+                              .shape = {run->n_slots, map.height * map.width}};
+  const WeftTensorInfo one = {sizeof one, WEFT_DTYPE_UINT16, 2, .shape = {map.height, map.width}};
+  WeftTensor *classes = weft_decode_keep(run, weft_tensor_new_placed(&all, NULL, run->error));
+  if (!classes || !find_classes(run, classes, map))
+    return FALSE;
+
+  const double width = (double)reading->width, height = (double)reading->height;
+  for (guint slot = 0; slot < run->n_slots; slot++) {
+    const WeftMask mask = {
+        .classes = weft_tensor_new_view(classes, slot * weft_tensor_get_info(classes)->strides[0],
+                                        &one, run->error),
+        .mapping = {.xx = width / (double)map.width, .yy = height / (double)map.height},
+        .region = {0, 0, width, height},
+        .background = find_background(decoding->labels),
+    };
+    if (!mask.classes)
+      return FALSE;
+    g_array_append_val(decoding->found[slot].masks, mask);
+  }
+  return TRUE;
+}
+
+const WeftDecoder weft_decoder_segment = {"[N,C,H,W], [N,H,W,C] or [N,H,W]", fit, decode, FALSE};

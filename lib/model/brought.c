@@ -1,0 +1,61 @@
+#include "model/brought.h"
+
+#include "model/needs.h"
+
+void weft_brought_clear(WeftBrought *brought) {
+  weft_settings_clear(&brought->settings);
+  g_clear_pointer(&brought->labels, g_ptr_array_unref);
+  g_clear_pointer(&brought->labels_origin, g_free);
+  g_clear_pointer(&brought->decoder_origin, g_free);
+  g_clear_pointer(&brought->doubt, g_free);
+}
+
+void weft_brought_set(WeftBrought *brought, WeftKey key, const char *text, const char *origin) {
+  if (!weft_settings_is_set(&brought->settings, key))
+    weft_settings_set(&brought->settings, key, text, origin);
+}
+
+void weft_brought_set_number(WeftBrought *brought, WeftKey key, double number, const char *origin) {
+  if (!weft_settings_is_set(&brought->settings, key))
+    weft_settings_set_number(&brought->settings, key, number, origin);
+}
+
+void weft_brought_take_labels(WeftBrought *brought, GPtrArray *labels, const char *origin) {
+  if (brought->labels || labels->len == 0) {
+    g_ptr_array_unref(labels);
+    return;
+  }
+  brought->labels = labels;
+  brought->labels_origin = g_strdup(origin);
+}
+
+void weft_brought_hint(WeftBrought *brought, WeftDecoderKind decoder, const char *origin) {
+  if (brought->decoder_origin)
+    return;
+  brought->decoder = decoder;
+  brought->decoder_origin = g_strdup(origin);
+}
+
+void weft_brought_yield_to(WeftBrought *brought, const WeftTensorInfo *input) {
+  static const WeftKey of_sides[] = {WEFT_KEY_SHORTEST_EDGE, WEFT_KEY_LONGEST_EDGE,
+                                     WEFT_KEY_SIZE_MULTIPLE};
+  WeftSettings *settings = &brought->settings;
+  if (input->rank != 4 && input->rank != 5)
+    return;
+  const WeftInputSize size = weft_input_get_size(input);
+  if (size.width > 0)
+    weft_settings_set(settings, WEFT_KEY_WIDTH, NULL, NULL);
+  if (size.height > 0)
+    weft_settings_set(settings, WEFT_KEY_HEIGHT, NULL, NULL);
+  for (guint i = 0; size.width > 0 && size.height > 0 && i < G_N_ELEMENTS(of_sides); i++)
+    weft_settings_set(settings, of_sides[i], NULL, NULL);
+  if (size.frames > 0) {
+    weft_settings_set(settings, WEFT_KEY_CLIP_LENGTH, NULL, NULL);
+    weft_settings_set(settings, WEFT_KEY_CLIP_AXIS, NULL, NULL);
+  }
+
+  /* Such an export has taken the arithmetic into the graph. */
+  for (WeftKey key = WEFT_KEY_SCALE; weft_dtype_get_size(input->dtype) == 1 && key <= WEFT_KEY_STD;
+       key++)
+    weft_settings_set(settings, key, NULL, NULL);
+}

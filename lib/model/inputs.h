@@ -1,0 +1,18 @@
+/* A model's inputs: the image, and those that only say how large it is. */
+#pragma once
+
+#include "backend/backend.h"
+
+typedef struct WeftInputs WeftInputs;
+
+/* Borrows `backend`. Fails if it has an input that Weft cannot feed. */
+WeftInputs *weft_inputs_new(WeftBackend *backend, WeftSizeOrder order, GError **error);
+void weft_inputs_free(WeftInputs *inputs);
+
+const WeftPort *weft_inputs_get_image(const WeftInputs *inputs);
+
+/* What input `index` is given, for people. */
+const char *weft_inputs_describe(const WeftInputs *inputs, guint index);
+
+/* A tensor for each input, `image` among them. Borrowed until the next call. */
+WeftTensor *const *weft_inputs_complete(WeftInputs *inputs, WeftTensor *image, GError **error);

@@ -1,0 +1,171 @@
+/* Loads a model, and settles its settings. */
+#include "core/file.h"
+#include "model/labels.h"
+#include "model/provider.h"
+#include "model/state.h"
+
+#include <unistd.h>
+
+void weft_model_note(const WeftModel *model, WeftNoteKind kind, const char *format, ...) {
+  g_autoptr(GString) text = g_string_new(model->name);
+  va_list arguments;
+  va_start(arguments, format);
+  g_string_append_vprintf(g_string_append(text, ": "), format, arguments);
+  va_end(arguments);
+  g_autofree char *valid = g_utf8_make_valid(text->str, -1);
+  model->note(kind, valid, model->user_data);
+}
+
+WeftOutputs weft_model_describe_outputs(const WeftModel *model, const WeftTensorInfo *input) {
+  const WeftInputSize size = weft_input_get_size(input);
+  const GPtrArray *labels = model->brought.has_extras ? model->brought.labels : model->labels;
+  return (WeftOutputs){
+      .ports = (WeftPort *)model->ports->data,
+      .n_ports = model->ports->len,
+      .width = size.width,
+      .height = size.height,
+      .planar = size.planar,
+      .n_labels = labels ? labels->len : 0,
+      .has_extras = model->brought.has_extras && labels,
+  };
+}
+
+gboolean weft_model_knows_outputs(const WeftModel *model) {
+  for (guint i = 0; i < model->ports->len; i++)
+    if (g_array_index(model->ports, WeftPort, i).info.rank == 0)
+      return FALSE;
+  return TRUE;
+}
+
+/* What the description leaves unset, the model may bring. */
+static gboolean settle_settings(WeftModel *model, const WeftModelParams *params, GError **error) {
+  const WeftPort *input = weft_inputs_get_image(model->inputs);
+  WeftBrought *brought = &model->brought;
+  if (!weft_description_apply_input(&model->description, input->name, &input->info, error) ||
+      !weft_brought_read_ultralytics(brought, model->backend, error) ||
+      !weft_brought_read_hugging_face(brought, params->path, error))
+    return FALSE;
+  weft_brought_yield_to(brought, &input->info);
+  weft_settings_fill(&model->settings, &model->description.settings);
+  weft_settings_fill(&model->settings, &brought->settings);
+  if (!model->labels && brought->labels)
+    model->labels = g_ptr_array_ref(brought->labels);
+  return weft_settings_check(&model->settings, error) &&
+         (model->needs = weft_needs_new(model->name, &input->info, &model->settings, error));
+}
+
+static gboolean quantise_outputs(WeftModel *model, GError **error) {
+  const WeftSettings *settings = &model->settings;
+  const gboolean has_scale = weft_settings_is_set(settings, WEFT_KEY_OUTPUT_SCALE);
+  const gboolean has_zero = weft_settings_is_set(settings, WEFT_KEY_OUTPUT_ZERO);
+  gboolean applies = !has_scale && !has_zero;
+  for (guint i = 0; (has_scale || has_zero) && i < model->backend->outputs->len; i++) {
+    WeftPort *port = &g_array_index(model->backend->outputs, WeftPort, i);
+    if (!weft_dtype_can_be_quantised(port->info.dtype))
+      continue;
+    if (has_scale || port->scale == 0)
+      port->scale = (float)weft_settings_get_number(settings, WEFT_KEY_OUTPUT_SCALE);
+    if (has_zero)
+      port->zero = weft_settings_get_integer(settings, WEFT_KEY_OUTPUT_ZERO);
+    applies = TRUE;
+  }
+  return applies || weft_fail(error, INVALID,
+                              "output-scale and output-zero are for integers of 8 or 16 bits, but "
+                              "no output is; leave them unset");
+}
+
+/* As far as the model declares its shapes, a named decoder is judged before any frame comes. */
+static gboolean prepare_decoding(WeftModel *model, GError **error) {
+  const WeftSettings *settings = &model->settings;
+  model->ports = g_array_new(FALSE, FALSE, sizeof(WeftPort));
+  g_array_append_vals(model->ports, model->backend->outputs->data, model->backend->outputs->len);
+  for (guint i = 0; i < model->ports->len; i++)
+    g_array_index(model->ports, WeftPort, i).info = weft_runner_describe_output(model->runner, i);
+  model->decoding = (WeftDecoding){
+      .kind = weft_settings_get_integer(settings, WEFT_KEY_DECODER),
+      .name = weft_settings_get_text(settings, WEFT_KEY_DECODER),
+      .labels = model->labels,
+      .nms_iou = (float)weft_settings_get_number(settings, WEFT_KEY_NMS_IOU),
+      .top_k = weft_settings_get_integer(settings, WEFT_KEY_TOP_K),
+      .scores = weft_settings_get_integer(settings, WEFT_KEY_SCORES),
+      .stream = model->backend->stream,
+  };
+  model->collector = weft_collector_new(&model->decoding);
+
+  const WeftOutputs outputs = weft_model_describe_outputs(model, &model->needs->input);
+  WeftReading reading;
+  return model->decoding.kind <= WEFT_DECODER_NONE || !weft_model_knows_outputs(model) ||
+         weft_decoder_fit(model->decoding.kind, &outputs, &reading, error);
+}
+
+static gboolean load(WeftModel *model, const WeftModelParams *params, GError **error) {
+  const char *labels = weft_settings_get_text(&model->settings, WEFT_KEY_LABELS);
+  if (labels && !(model->labels = weft_labels_load(labels, error)))
+    return FALSE;
+
+  g_autofree char *choice = NULL;
+  model->backend = weft_provider_open(params->path, &model->settings, params->device,
+                                      params->upstream, &choice, error);
+  if (model->backend)
+    model->inputs = weft_inputs_new(
+        model->backend, weft_settings_get_integer(&model->settings, WEFT_KEY_SIZE_ORDER), error);
+  if (!model->inputs || !settle_settings(model, params, error) || !quantise_outputs(model, error))
+    return FALSE;
+  model->runner = weft_runner_new(model->backend, model->inputs);
+  if (!prepare_decoding(model, error))
+    return FALSE;
+
+  weft_model_note(model, WEFT_NOTE_INFO, "%s", choice);
+  if (model->brought.doubt)
+    weft_model_note(model, WEFT_NOTE_WARNING, "%s", model->brought.doubt);
+  return TRUE;
+}
+
+WeftModel *weft_model_new(const WeftModelParams *params, GError **error) {
+  goffset size;
+  if (!weft_settings_check(params->properties, error))
+    return NULL;
+  const int fd = weft_open_regular_file(params->path, "model", &size, error);
+  if (fd < 0)
+    return NULL;
+  close(fd);
+
+  g_autoptr(WeftModel) model = g_new0(WeftModel, 1);
+  if (!weft_description_load(&model->description, params->path, error))
+    return NULL;
+  model->name = g_filename_display_name(params->path);
+  model->note = params->note;
+  model->user_data = params->user_data;
+  weft_settings_fill(&model->settings, params->properties);
+  weft_settings_fill(&model->settings, &model->description.settings);
+  if (load(model, params, error))
+    return g_steal_pointer(&model);
+  g_prefix_error(error, "cannot use the model %s: ", model->name);
+  return NULL;
+}
+
+void weft_model_free(WeftModel *model) {
+  g_clear_pointer(&model->output_names, g_array_unref);
+  g_clear_pointer(&model->collector, weft_collector_free);
+  weft_decoding_clear(&model->decoding);
+  g_clear_pointer(&model->ports, g_array_unref);
+  g_clear_pointer(&model->runner, weft_runner_free);
+  g_clear_pointer(&model->inputs, weft_inputs_free);
+  if (model->backend)
+    model->backend->free(model->backend);
+  g_clear_pointer(&model->labels, g_ptr_array_unref);
+  weft_needs_unref(model->needs);
+  weft_settings_clear(&model->settings);
+  weft_brought_clear(&model->brought);
+  weft_description_clear(&model->description);
+  g_free(model->name);
+  g_free(model);
+}
+
+WeftNeeds *weft_model_get_needs(const WeftModel *model) {
+  return model->needs;
+}
+
+GPtrArray *weft_model_get_labels(const WeftModel *model) {
+  return model->labels;
+}

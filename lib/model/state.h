@@ -1,0 +1,44 @@
+/* The inside of a WeftModel. */
+#pragma once
+
+#include "decode/collector.h"
+#include "model/brought.h"
+#include "model/description.h"
+#include "model/model.h"
+#include "model/runner.h"
+
+struct WeftModel {
+  char *name;
+  WeftDescription description;
+  WeftBrought brought;
+  WeftSettings settings;
+  WeftNeeds *needs;
+  GPtrArray *labels;
+
+  WeftBackend *backend;
+  WeftInputs *inputs;
+  WeftRunner *runner;
+  GArray *ports;         /* the outputs as a batch has them; the names are the back end's */
+  WeftDecoding decoding; /* its kind is auto until the first outputs are seen */
+  WeftCollector *collector;
+
+  GArray *output_names;
+  WeftDecoderKind named_for_decoder;
+  WeftScores named_for_scores;
+
+  WeftNoteFunc *note;
+  gpointer user_data;
+  gboolean labels_compared, scores_doubted;
+};
+
+G_GNUC_PRINTF(3, 4)
+void weft_model_note(const WeftModel *model, WeftNoteKind kind, const char *format, ...);
+
+/* As the model declares them until it has run, and then as they last were. */
+WeftOutputs weft_model_describe_outputs(const WeftModel *model, const WeftTensorInfo *input);
+
+/* Whether it declares at least the number of axes of each. */
+gboolean weft_model_knows_outputs(const WeftModel *model);
+
+/* The threshold that the decoder works with. */
+double weft_model_get_threshold(const WeftModel *model, WeftDecoderKind decoder);

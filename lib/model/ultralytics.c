@@ -1,0 +1,130 @@
+/* The metadata that Ultralytics' exporters write: each value is Python's str() of it. */
+#include "model/brought.h"
+#include "model/labels-reader.h"
+
+#define ORIGIN "the model's Ultralytics metadata"
+#define SPACE " \t\n"
+#define BOXES_COLUMNS 6
+
+/* After the backslash. */
+static const char *read_escape(const char *at, GString *text) {
+  const guint digits = *at == 'x' ? 2 : *at == 'u' ? 4 : *at == 'U' ? 8 : 0;
+  gunichar letter = 0;
+  if (digits == 0 || strspn(at + 1, "0123456789abcdefABCDEF") < digits) {
+    g_string_append_c(text, *at == 'n' ? '\n' : *at == 't' ? '\t' : *at == 'r' ? '\r' : *at);
+    return at + 1;
+  }
+  for (guint i = 1; i <= digits; i++)
+    letter = letter * 16 + g_ascii_xdigit_value(at[i]);
+  g_string_append_unichar(text, letter && g_unichar_validate(letter) ? letter : 0xfffd);
+  return at + 1 + digits;
+}
+
+/* Gives what follows the string, or NULL. */
+static const char *read_string(const char *at, GString *text) {
+  const char quote = *at++;
+  if (quote != '\'' && quote != '"')
+    return NULL;
+  while (*at && *at != quote)
+    if (*at == '\\' && at[1])
+      at = read_escape(at + 1, text);
+    else
+      g_string_append_c(text, *at++);
+  return *at && g_utf8_validate(text->str, -1, NULL) ? at + 1 : NULL;
+}
+
+/* {0: 'person', 1: "men's shoe"}, or ['person']. */
+static gboolean read_names(GPtrArray *labels, const char *at, GError **error) {
+  at += strspn(at, SPACE);
+  const gboolean numbered = *at == '{';
+  at = numbered || *at == '[' ? at + 1 : NULL;
+  for (guint64 index = 0; at; index++) {
+    at += strspn(at, SPACE ",");
+    if (*at == (numbered ? '}' : ']'))
+      return TRUE;
+    if (numbered) {
+      char *end = NULL;
+      at += strspn(at, "'\"");
+      index = g_ascii_strtoull(at, &end, 10);
+      if (end == at)
+        break;
+      at = end + strspn(end, "'\"");
+      at += strspn(at, SPACE ":");
+    }
+    g_autoptr(GString) name = g_string_new(NULL);
+    at = read_string(at, name);
+    if (at && !weft_labels_put(labels, index, name->str, error))
+      return FALSE;
+  }
+  return weft_fail(error, MODEL, "they are not of the form {0: 'cat', 1: 'dog'}");
+}
+
+/* [480, 640] is the height and then the width. */
+static void read_size(WeftBrought *brought, const char *text) {
+  double sides[2] = {0};
+  for (int i = 0; text && i < 2; i++) {
+    char *end = NULL;
+    sides[i] = (double)g_ascii_strtoull(text + strspn(text, "[(," SPACE), &end, 10);
+    text = end;
+  }
+  if (sides[0] == 0)
+    return;
+  weft_brought_set_number(brought, WEFT_KEY_HEIGHT, sides[0], ORIGIN);
+  weft_brought_set_number(brought, WEFT_KEY_WIDTH, sides[1] > 0 ? sides[1] : sides[0], ORIGIN);
+}
+
+static gboolean says(WeftBackend *backend, const char *key, const char *words) {
+  g_autofree char *value = backend->read_metadata(backend, key);
+  return value && strcasestr(value, words);
+}
+
+static void describe_detector(WeftBrought *brought, WeftBackend *backend, const char *task) {
+  if (says(backend, "description", "rtdetr") || says(backend, "description", "rt-detr")) {
+    weft_brought_set(brought, WEFT_KEY_FIT, "stretch", ORIGIN);
+    weft_brought_hint(brought, WEFT_DECODER_DETR, ORIGIN);
+    return;
+  }
+  weft_brought_set(brought, WEFT_KEY_FIT, "letterbox", ORIGIN);
+  weft_brought_set(brought, WEFT_KEY_PAD_VALUE, "114", ORIGIN);
+
+  const WeftTensorInfo *first = &g_array_index(backend->outputs, WeftPort, 0).info;
+  const gboolean is_finished = says(backend, "end2end", "True") ||
+                               says(backend, "args", "'nms': True") ||
+                               (task && first->rank == 3 && first->shape[2] == BOXES_COLUMNS);
+  brought->has_extras = !g_strcmp0(task, "segment") || !g_strcmp0(task, "pose");
+  if (!task || brought->has_extras || g_str_equal(task, "detect")) {
+    weft_brought_hint(brought, is_finished ? WEFT_DECODER_BOXES : WEFT_DECODER_YOLO, ORIGIN);
+    return;
+  }
+  weft_brought_hint(brought, WEFT_DECODER_NONE, ORIGIN);
+}
+
+gboolean weft_brought_read_ultralytics(WeftBrought *brought, WeftBackend *backend, GError **error) {
+  g_autofree char *names = backend->read_metadata(backend, "names"),
+                  *task = backend->read_metadata(backend, "task");
+  g_autofree char *stride = backend->read_metadata(backend, "stride"),
+                  *size = backend->read_metadata(backend, "imgsz");
+  /* YOLOv5 writes only the names and the stride. */
+  if (!names || (!task && !stride) || backend->outputs->len == 0)
+    return TRUE;
+
+  g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
+  if (!read_names(labels, names, error)) {
+    g_prefix_error(error, "cannot read the names in its metadata, so export it again: ");
+    return FALSE;
+  }
+  weft_brought_take_labels(brought, g_steal_pointer(&labels), ORIGIN);
+  read_size(brought, size);
+  weft_brought_set(brought, WEFT_KEY_SCALE, "1/255", ORIGIN);
+  if (stride && !size)
+    weft_brought_set(brought, WEFT_KEY_SIZE_MULTIPLE, stride, ORIGIN);
+
+  if (g_strcmp0(task, "classify") != 0) {
+    describe_detector(brought, backend, task);
+    return TRUE;
+  }
+  weft_brought_set(brought, WEFT_KEY_FIT, "crop", ORIGIN);
+  weft_brought_set(brought, WEFT_KEY_ANTIALIAS, "true", ORIGIN);
+  weft_brought_hint(brought, WEFT_DECODER_CLASSIFY, ORIGIN);
+  return TRUE;
+}

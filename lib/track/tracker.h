@@ -1,0 +1,18 @@
+/* Gives objects an id that lasts, by ByteTrack's method (Zhang et al., 2022). Use it from one
+ * thread. */
+#pragma once
+
+#include "settings/settings.h"
+
+#include <weft/frame.h>
+
+typedef struct WeftTracker WeftTracker;
+
+WeftTracker *weft_tracker_new(const WeftSettings *settings, GError **error);
+void weft_tracker_free(WeftTracker *tracker);
+
+/* Frames come in order within each source. A skipped one is given the objects that it should have.
+ */
+void weft_tracker_update(WeftTracker *tracker, WeftFrame *frame);
+
+void weft_tracker_forget_source(WeftTracker *tracker, guint source, guint64 stream);

@@ -1,0 +1,35 @@
+/* The weft command. It uses only what any application may. */
+#pragma once
+
+#include <gst/weft/weft.h>
+
+#define EXIT_USAGE 2
+
+/* Each takes the arguments from its own name on, and gives the exit status. */
+int command_run(char **arguments);
+int command_inspect(char **arguments);
+int command_preview(char **arguments);
+int command_doctor(char **arguments);
+
+/* messages.c */
+
+/* A line on standard error, with "weft: " before it. Control characters become visible. */
+G_GNUC_PRINTF(1, 2) void say(const char *format, ...);
+
+/* Makes text safe for a terminal. */
+char *printable(const char *text);
+
+/* Shows `text` until the next line, if standard error is a terminal. NULL takes it away. */
+void show_status(const char *text);
+
+/* The words of an error, a warning or an info; NULL for any other message. */
+char *message_text(GstMessage *message);
+
+/* Says what waits on the pipeline's bus. Infos too, if `all`. FALSE if there was an error. */
+gboolean relay_messages(GstElement *pipeline, gboolean all);
+
+/* pictures.c */
+
+/* As PNG or JPEG, by the suffix. */
+gboolean is_picture_path(const char *path);
+gboolean save_picture(GstSample *sample, const char *path);

@@ -1,0 +1,65 @@
+/* What the command says on standard error. All of it is for the main thread. */
+#include "command.h"
+
+#include <unistd.h>
+
+#define CLEAR_LINE "\r\033[K"
+
+static gboolean status_is_shown;
+
+char *printable(const char *text) {
+  g_autofree char *valid = g_utf8_make_valid(text, -1);
+  GString *safe = g_string_new(NULL);
+  for (const char *at = valid; *at; at = g_utf8_next_char(at))
+    if (g_unichar_iscntrl(g_utf8_get_char(at)))
+      g_string_append_printf(safe, "\\x%02x", g_utf8_get_char(at));
+    else
+      g_string_append_unichar(safe, g_utf8_get_char(at));
+  return g_string_free(safe, FALSE);
+}
+
+void show_status(const char *text) {
+  if (isatty(STDERR_FILENO) && (text || status_is_shown))
+    g_printerr(CLEAR_LINE "%s", text ? text : "");
+  status_is_shown = text != NULL;
+}
+
+void say(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  g_autofree char *text = g_strdup_vprintf(format, arguments);
+  va_end(arguments);
+  g_autofree char *safe = printable(text);
+  show_status(NULL);
+  g_printerr("weft: %s\n", safe);
+}
+
+char *message_text(GstMessage *message) {
+  g_autoptr(GError) error = NULL;
+  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR)
+    gst_message_parse_error(message, &error, NULL);
+  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING)
+    gst_message_parse_warning(message, &error, NULL);
+  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_INFO)
+    gst_message_parse_info(message, &error, NULL);
+  if (!error)
+    return NULL;
+  /* Weft's own say what they are about. */
+  return g_str_has_prefix(G_OBJECT_TYPE_NAME(message->src), "GstWeft")
+             ? g_strdup(error->message)
+             : g_strdup_printf("%s: %s", GST_MESSAGE_SRC_NAME(message), error->message);
+}
+
+gboolean relay_messages(GstElement *pipeline, gboolean all) {
+  const GstMessageType types =
+      GST_MESSAGE_ERROR | GST_MESSAGE_WARNING | (all ? GST_MESSAGE_INFO : 0);
+  gboolean ok = TRUE;
+  for (GstMessage *message;
+       ok && (message = gst_bus_pop_filtered(GST_ELEMENT_BUS(pipeline), types));) {
+    g_autofree char *text = message_text(message);
+    ok = GST_MESSAGE_TYPE(message) != GST_MESSAGE_ERROR;
+    say("%s%s", GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING ? "warning: " : "", text);
+    gst_message_unref(message);
+  }
+  return ok;
+}

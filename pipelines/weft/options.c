@@ -1,0 +1,91 @@
+/* The options that say what to run. Their order counts: a setting is of the last --model before it.
+ */
+#include "job.h"
+
+static void stage_clear(gpointer data) {
+  const Stage *stage = data;
+  g_free(stage->model);
+  g_ptr_array_unref(stage->settings);
+}
+
+static void add_stage(Job *job) {
+  g_array_append_vals(job->stages, &(Stage){.settings = g_ptr_array_new_with_free_func(g_free)}, 1);
+}
+
+static Stage *last_stage(const Job *job) {
+  return job_stage(job, job->stages->len - 1);
+}
+
+static gboolean on_model(const char *option G_GNUC_UNUSED, const char *value, gpointer job,
+                         GError **error G_GNUC_UNUSED) {
+  if (last_stage(job)->model)
+    add_stage(job);
+  last_stage(job)->model = g_strdup(value);
+  return TRUE;
+}
+
+static gboolean on_set(const char *option G_GNUC_UNUSED, const char *value, gpointer job,
+                       GError **error) {
+  if (!strchr(value, '=')) {
+    g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
+                "--set takes NAME=VALUE, such as threshold=0.5");
+    return FALSE;
+  }
+  g_ptr_array_add(last_stage(job)->settings, g_strdup(value));
+  return TRUE;
+}
+
+static gboolean on_named_setting(const char *option, const char *value, gpointer job,
+                                 GError **error G_GNUC_UNUSED) {
+  g_ptr_array_add(last_stage(job)->settings, g_strconcat(option + strlen("--"), "=", value, NULL));
+  return TRUE;
+}
+
+#define CALLBACK(name, letter, function, help, value)                                              \
+  {name, letter, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, function, help, value}
+
+gboolean job_parse(Job *job, char **arguments, const char *usage, const char *summary,
+                   const GOptionEntry *own) {
+  const GOptionEntry shared[] = {
+      CALLBACK("model", 'm', on_model, "An ONNX file", "MODEL"),
+      CALLBACK("labels", 0, on_named_setting, "A file of class names", "FILE"),
+      CALLBACK("threshold", 0, on_named_setting, "The lowest score to keep", "SCORE"),
+      CALLBACK("select", 0, on_named_setting, "The labels of the objects that a later model sees",
+               "LABELS"),
+      CALLBACK("set", 's', on_set, "Any property of the elements, such as fit=letterbox",
+               "NAME=VALUE"),
+      {"device", 'd', 0, G_OPTION_ARG_STRING, &job->device, "auto, cpu, cuda or cuda:N", "DEVICE"},
+      {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &job->operands, NULL, NULL},
+      {0},
+  };
+  job->stages = g_array_new(FALSE, FALSE, sizeof(Stage));
+  g_array_set_clear_func(job->stages, stage_clear);
+  add_stage(job);
+
+  g_autoptr(GOptionContext) context = g_option_context_new(usage);
+  GOptionGroup *group = g_option_group_new("main", "", "", job, NULL);
+  g_option_group_add_entries(group, shared);
+  g_option_group_add_entries(group, own);
+  g_option_context_set_main_group(context, group);
+  g_option_context_set_summary(context, summary);
+
+  g_auto(GStrv) copy = g_strdupv(arguments);
+  g_autoptr(GError) error = NULL;
+  if (!g_option_context_parse_strv(context, &copy, &error))
+    say("%s; see %s --help", error->message, g_get_prgname());
+  if (!job->operands)
+    job->operands = g_new0(char *, 1);
+  return !error;
+}
+
+gboolean job_take_model(Job *job) {
+  Stage *first = job_stage(job, 0);
+  if (!first->model && job->operands[0]) {
+    first->model = job->operands[0];
+    for (char **at = job->operands; *at; at++)
+      at[0] = at[1];
+  }
+  if (!first->model || job->stages->len > 1)
+    say("give one model; see %s --help", g_get_prgname());
+  return first->model && job->stages->len == 1;
+}

@@ -1,0 +1,163 @@
+#include "video.h"
+
+#include <errno.h>
+#include <math.h>
+
+#define MOSAIC_WIDTH 1920
+#define WIDEST_CELL 1280
+
+void video_clear(Video *video) {
+  g_free(video->path);
+  g_free(video->mosaic);
+  g_clear_pointer(&video->overlays, g_ptr_array_unref);
+}
+
+/* NULL unless the suffix is a video's. */
+static const char *muxer_for(const char *path) {
+  g_autofree char *name = g_ascii_strdown(path, -1);
+  return g_str_has_suffix(name, ".mp4")   ? "mp4mux"
+         : g_str_has_suffix(name, ".mkv") ? "matroskamux"
+                                          : NULL;
+}
+
+static gboolean has_element(const char *name) {
+  g_autoptr(GstElementFactory) factory = gst_element_factory_find(name);
+  return factory != NULL;
+}
+
+/* 4:2:0 with even sides is what every player takes. A turned stream keeps its tag. */
+static const char *choose_encoder(const Job *job) {
+#define TO(caps)                                                                                   \
+  "weftconvert video-direction=identity ! " caps ",width=[2,16384,2],height=[2,16384,2] ! "
+  const WeftDevice *device = weft_device_get(job->device ? job->device : "auto", NULL);
+  if (device && weft_device_get_kind(device) == WEFT_DEVICE_CUDA &&
+      weft_device_get_index(device) == 0 && has_element("nvh264enc"))
+    return TO("video/x-raw(memory:CUDAMemory),format=NV12") "nvh264enc ! h264parse";
+  if (has_element("x264enc"))
+    return TO("video/x-raw,format=I420") "x264enc speed-preset=veryfast pass=qual quantizer=23 "
+                                         "bitrate=50000";
+  if (has_element("openh264enc"))
+    return TO("video/x-raw,format=I420") "openh264enc rate-control=off ! h264parse";
+  return TO("video/x-raw,format=I420") "avenc_mpeg4 bitrate=8000000";
+#undef TO
+}
+
+static GstElement *add_recorder(const Job *job, const char *path) {
+  g_autofree char *description =
+      g_strdup_printf("%s ! %s ! filesink name=file", choose_encoder(job), muxer_for(path));
+  GstElement *bin = job_check_output(job, path) ? job_add_bin(job, description) : NULL;
+  if (bin)
+    gst_child_proxy_set(GST_CHILD_PROXY(bin), "file::location", path, NULL);
+  return bin;
+}
+
+static GstElement *add_overlay(Video *video, const Job *job, GstElement *after) {
+  GstElement *overlay = job_add(job, "weftoverlay", after);
+  g_ptr_array_add(video->overlays, overlay);
+  return overlay;
+}
+
+static GstElement *add_demux(const Job *job, GstElement *tee) {
+  GstElement *demux = job_add(job, "weftdemux", tee);
+  g_object_set(demux, "tensors", FALSE, NULL);
+  return demux;
+}
+
+static void link_source(GstElement *demux, guint number, GstElement *to) {
+  g_autofree char *pad = g_strdup_printf("src_%u", number);
+  gst_element_link_pads(demux, pad, to, "sink");
+}
+
+static gboolean build_files(Video *video, const Job *job, GstElement *tee) {
+  const guint n_sources = g_strv_length(job->operands);
+  if (muxer_for(video->path) && n_sources > 1) {
+    say("--video %s is one file, but there are %u sources; give a folder, or --mosaic", video->path,
+        n_sources);
+    return FALSE;
+  }
+  const char *suffix = strrchr(video->path, '.');
+  if (!muxer_for(video->path) && suffix &&
+      g_strv_contains((const char *[]){".avi", ".mov", ".webm", ".png", ".jpg", ".gif", NULL},
+                      suffix)) {
+    say("--video writes .mp4 or .mkv; give one of those, or a folder");
+    return FALSE;
+  }
+
+  GstElement *demux = add_demux(job, tee);
+  for (guint i = 0; i < n_sources; i++) {
+    g_autofree char *path = muxer_for(video->path) ? g_strdup(video->path)
+                                                   : g_strdup_printf("%s/%u.mp4", video->path, i);
+    GstElement *overlay = add_overlay(video, job, NULL), *recorder = add_recorder(job, path);
+    if (!recorder)
+      return FALSE;
+    link_source(demux, i, overlay);
+    gst_element_link(overlay, recorder);
+  }
+  return TRUE;
+}
+
+/* Each is scaled before it is drawn on, so that its labels stay legible. */
+static gboolean add_cell(Video *video, const Job *job, GstElement *demux, GstElement *mixer,
+                         guint number, int columns) {
+  const int width = GST_ROUND_DOWN_2(CLAMP(MOSAIC_WIDTH / columns, 32, WIDEST_CELL)),
+            height = GST_ROUND_DOWN_2(width * 9 / 16);
+  g_autofree char *description =
+      g_strdup_printf("weftconvert fit=letterbox antialias=true ! capsfilter "
+                      "caps=\"video/x-raw,format=I420,colorimetry=bt709,pixel-aspect-ratio=1/"
+                      "1,width=%d,height=%d\"",
+                      width, height);
+  GstElement *scaler = job_add_bin(job, description);
+  if (!scaler)
+    return FALSE;
+  link_source(demux, number, scaler);
+  g_autoptr(GstPad) cell = gst_element_request_pad_simple(mixer, "sink_%u");
+  g_object_set(cell, "xpos", (int)number % columns * width, "ypos", (int)number / columns * height,
+               "repeat-after-eos", TRUE, NULL);
+  return gst_element_link_pads(add_overlay(video, job, scaler), "src", mixer, GST_PAD_NAME(cell));
+}
+
+static gboolean build_mosaic(Video *video, const Job *job, GstElement *tee) {
+  const guint n_sources = g_strv_length(job->operands);
+  const gboolean is_still = is_picture_path(video->mosaic);
+  if (!is_still && !muxer_for(video->mosaic)) {
+    say("--mosaic writes .mp4, .mkv, .jpg or .png; give one of those");
+    return FALSE;
+  }
+  if (!has_element("compositor")) {
+    say("a mosaic needs the element compositor; install gst-plugins-base");
+    return FALSE;
+  }
+  GstElement *mixer = job_add(job, "compositor", NULL), *demux = add_demux(job, tee);
+  gst_util_set_object_arg(G_OBJECT(mixer), "background", "black");
+  for (guint i = 0; i < n_sources; i++)
+    if (!add_cell(video, job, demux, mixer, i, (int)ceil(sqrt(n_sources))))
+      return FALSE;
+
+  if (is_still)
+    video->still = job_add(job, "fakesink", mixer);
+  GstElement *recorder = is_still ? NULL : add_recorder(job, video->mosaic);
+  return is_still ? job_check_output(job, video->mosaic)
+                  : recorder && gst_element_link(mixer, recorder);
+}
+
+gboolean video_build(Video *video, const Job *job, GstElement *tee) {
+  video->overlays = g_ptr_array_new();
+  return (!video->path || build_files(video, job, tee)) &&
+         (!video->mosaic || build_mosaic(video, job, tee));
+}
+
+gboolean video_begin(const Video *video) {
+  if (!video->path || muxer_for(video->path) || g_mkdir_with_parents(video->path, 0777) == 0)
+    return TRUE;
+  say("cannot make the folder %s: %s", video->path, g_strerror(errno));
+  return FALSE;
+}
+
+gboolean video_finish(const Video *video) {
+  g_autoptr(GstSample) last = NULL;
+  if (video->still)
+    g_object_get(video->still, "last-sample", &last, NULL);
+  if (video->still && !last)
+    say("no frame came, so %s is not written", video->mosaic);
+  return !video->still || (last && save_picture(last, video->mosaic));
+}

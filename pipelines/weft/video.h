@@ -1,0 +1,22 @@
+/* The annotated video of weft run: a file for each source, and a mosaic of all. */
+#pragma once
+
+#include "job.h"
+
+typedef struct {
+  char *path, *mosaic; /* each may be NULL */
+  GPtrArray *overlays; /* borrowed from the pipeline */
+  GstElement *still;   /* the sink whose last frame is the mosaic, if that is a picture */
+} Video;
+
+void video_clear(Video *video);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Video, video_clear)
+
+/* These say what went wrong themselves. */
+
+/* Links what is asked for after `tee`. */
+gboolean video_build(Video *video, const Job *job, GstElement *tee);
+
+/* Makes the folder, if there is one; and after the end, writes the picture. */
+gboolean video_begin(const Video *video);
+gboolean video_finish(const Video *video);
