@@ -85,13 +85,13 @@ int main(int argc, char **argv) {
   /* One serves here, since only one weftinfer calls the decoder. */
   g_autoptr(WeftSieve) sieve = weft_sieve_new();
   g_autofree char *description =
-      g_strdup_printf("weftsrc name=source ! %s ! weftjson ! fdsink sync=false", describe(argv[1]));
+      g_strdup_printf("weftsrc name=source ! %s ! weftjson ! filesink location=/dev/stdout append=true", describe(argv[1]));
   g_autoptr(GstElement) pipeline =
       weft_decoder_register("ultra-face", decode_ultra_face, NULL, &error) &&
               weft_decoder_register("yunet", decode_yunet, sieve, &error)
           ? gst_parse_launch(description, &error)
           : NULL;
-  if (!error) {
+  if (pipeline && !error) {
     gst_child_proxy_set(GST_CHILD_PROXY(pipeline), "infer::model", argv[2], "source::uri", argv[3],
                         NULL);
     gst_element_set_state(pipeline, GST_STATE_PLAYING);

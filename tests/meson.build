@@ -18,9 +18,11 @@ support = declare_dependency(
   dependencies: [engine, gst_weft, gstreamer_check, gstreamer_video],
 )
 suites = []
-foreach suite : ['gst/application', 'gst/batch', 'gst/chaos', 'gst/cuda', 'gst/faults', 'gst/live',
+foreach suite : ['gst/application', 'gst/batch', 'gst/chaos', 'gst/cuda', 'gst/demux', 'gst/faults',
+                 'gst/live',
                  'gst/soak', 'gst/src', 'gst/src-cuda',
-                 'lib/converter', 'lib/driver', 'lib/memory', 'lib/policy', 'lib/series', 'lib/tensor']
+                 'lib/assign', 'lib/converter', 'lib/driver', 'lib/memory', 'lib/policy',
+                 'lib/results', 'lib/series', 'lib/tensor']
   suites += executable(suite.replace('/', '-'), suite + '.c', dependencies: support)
 endforeach
 
@@ -33,6 +35,12 @@ if cc.has_header('onnxruntime/core/session/onnxruntime_c_api.h')
       link_with: simulator,
     )
   endif
+endif
+
+gstreamer_analytics = dependency('gstreamer-analytics-1.0', version: '>= 1.28', required: false)
+if gstreamer_analytics.found()
+  executable('print-metas', 'support/print-metas.c',
+    include_directories: '../gst/plugin', dependencies: [gstreamer_analytics, gstreamer_video])
 endif
 
 if has_nvtx

@@ -10,6 +10,8 @@
 /* Behind a tee, the sinks of other branches may need many frames to preroll while this one's has
  * had its first and blocks. So many batches' lines wait here meanwhile. */
 #define BACKLOG 16384
+/* Nothing tells an element that a sink elsewhere has begun to preroll. */
+#define LOOK_INTERVAL (50 * G_TIME_SPAN_MILLISECOND)
 
 G_DECLARE_FINAL_TYPE(GstWeftJson, gst_weft_json, GST, WEFT_JSON, GstWeftStage)
 
@@ -35,8 +37,9 @@ static GstFlowReturn chain(GstPad *pad G_GNUC_UNUSED, GstObject *parent, GstBuff
   gst_buffer_unref(buffer);
   if (!batch)
     return GST_FLOW_ERROR;
-  const GstFlowReturn flow =
-      gst_weft_outlet_wait(outlet, gst_weft_is_prerolling(parent) ? BACKLOG : 1);
+  while (!gst_weft_outlet_wait_for(outlet, gst_weft_is_prerolling(parent) ? BACKLOG : 1, LOOK_INTERVAL))
+    continue;
+  const GstFlowReturn flow = gst_weft_outlet_get_flow(outlet);
   return flow == GST_FLOW_OK && lines ? gst_weft_outlet_put(outlet, g_steal_pointer(&lines)) : flow;
 }
 

@@ -21,11 +21,16 @@ static WeftSighting *at(const GArray *sightings, guint index) {
   return &g_array_index(sightings, WeftSighting, index);
 }
 
+static double seam_width_of(const WeftSighting *sighting) {
+  return MAX(MIN(sighting->region.width, sighting->region.height) * SEAM_WIDTH, 1);
+}
+
+/* An uncut box may end a little short of a sliver of its object. */
 static gboolean is_piece_of_another(const GArray *sightings, const WeftSighting *piece) {
   const WeftBox box = piece->candidate.box;
   for (guint i = 0; piece->is_cut && i < sightings->len; i++)
     if (!at(sightings, i)->is_cut &&
-        weft_box_area(weft_box_intersect(at(sightings, i)->candidate.box, box)) >
+        weft_box_area(weft_box_intersect(weft_box_widen(at(sightings, i)->candidate.box, seam_width_of(piece)), box)) >
             weft_box_area(box) / 2)
       return TRUE;
   return FALSE;
@@ -37,7 +42,7 @@ static gboolean belong_together(const WeftSighting *a, const WeftSighting *b) {
   if (!a->is_cut || !b->is_cut || a->slot == b->slot ||
       a->candidate.class_id != b->candidate.class_id)
     return FALSE;
-  const double reach = MAX(MIN(a->region.width, a->region.height) * SEAM_WIDTH, 1);
+  const double reach = seam_width_of(a);
   const WeftBox both =
       weft_box_intersect(weft_box_widen(a->region, reach), weft_box_widen(b->region, reach));
   return weft_box_iou(weft_box_intersect(weft_box_widen(a->candidate.box, 2 * reach), both),

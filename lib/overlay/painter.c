@@ -174,7 +174,7 @@ static Tag make_tag(const Canvas *canvas, const char *label, int class_id, guint
                           ? weft_lettering_get(lettering, percent, canvas->text)
                           : NULL};
   tag.box.width = tag.name->width + (tag.score ? tag.score->width : 0) + 2 * canvas->padding;
-  tag.box.height = tag.name->height + canvas->padding / 2 * 2;
+  tag.box.height = tag.name->height + (canvas->padding & ~1);
   return tag;
 }
 

@@ -41,6 +41,7 @@ static int relax(const Problem *problem, Column *columns, int row, int from) {
          columns[nearest].row >= 0))
       nearest = j;
   }
+  g_assert(nearest >= 0); /* there are no more rows than columns */
   return nearest;
 }
 

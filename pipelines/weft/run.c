@@ -1,4 +1,5 @@
 /* weft run: models over files and cameras. */
+#include "lines.h"
 #include "tally.h"
 #include "video.h"
 
@@ -15,6 +16,7 @@ typedef struct {
   gint64 most_frames;
   gboolean quiet;
 
+  GstElement *lines;
   Tally *tally;
   GMainLoop *loop;
   GHashTable *told; /* what many elements say alike is said once */
@@ -54,13 +56,7 @@ static gboolean build(Run *run, GPtrArray *sources) {
   }
 
   GstElement *tee = job_add(job, "tee", job->last);
-  GstElement *sink =
-      job_add(job, run->output ? "filesink" : "fdsink", job_add(job, "weftjson", tee));
-  g_object_set(sink, "sync", FALSE, NULL);
-  if (run->output) {
-    g_object_set(sink, "location", run->output, NULL);
-    gst_util_set_object_arg(G_OBJECT(sink), "buffer-mode", "unbuffered");
-  }
+  run->lines = job_add(job, "fakesink", job_add(job, "weftjson", tee));
   g_autoptr(GstPad) pad = gst_element_get_static_pad(tee, "sink");
   gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, count_batch, run, NULL);
   if (!job_check_output(job, run->output) || !video_build(run->video, job, tee))
@@ -185,6 +181,6 @@ int command_run(char **arguments) {
   g_autoptr(GPtrArray) sources = g_ptr_array_new();
   if (!build(&run, sources))
     return EXIT_USAGE;
-  return job_prepare(&job, !run.quiet) && video_begin(&video) && play(&run, sources) ? EXIT_SUCCESS
+  return job_prepare(&job, !run.quiet) && video_begin(&video) && write_lines_from(run.lines, run.output) && play(&run, sources) ? EXIT_SUCCESS
                                                                                      : EXIT_FAILURE;
 }

@@ -1,5 +1,7 @@
 #include "video.h"
 
+#include "last-frames.h"
+
 #include <errno.h>
 #include <math.h>
 
@@ -42,9 +44,10 @@ static const char *choose_encoder(const Job *job) {
 #undef TO
 }
 
+/* No sink waits for its first buffer, or a camera that is down would hold up all. */
 static GstElement *add_recorder(const Job *job, const char *path) {
   g_autofree char *description =
-      g_strdup_printf("%s ! %s ! filesink name=file", choose_encoder(job), muxer_for(path));
+      g_strdup_printf("%s ! %s ! filesink name=file async=false", choose_encoder(job), muxer_for(path));
   GstElement *bin = job_check_output(job, path) ? job_add_bin(job, description) : NULL;
   if (bin)
     gst_child_proxy_set(GST_CHILD_PROXY(bin), "file::location", path, NULL);
@@ -111,8 +114,7 @@ static gboolean add_cell(Video *video, const Job *job, GstElement *demux, GstEle
     return FALSE;
   link_source(demux, number, scaler);
   g_autoptr(GstPad) cell = gst_element_request_pad_simple(mixer, "sink_%u");
-  g_object_set(cell, "xpos", (int)number % columns * width, "ypos", (int)number / columns * height,
-               "repeat-after-eos", TRUE, NULL);
+  g_object_set(cell, "xpos", (int)number % columns * width, "ypos", (int)number / columns * height, NULL);
   return gst_element_link_pads(add_overlay(video, job, scaler), "src", mixer, GST_PAD_NAME(cell));
 }
 
@@ -133,8 +135,12 @@ static gboolean build_mosaic(Video *video, const Job *job, GstElement *tee) {
     if (!add_cell(video, job, demux, mixer, i, (int)ceil(sqrt(n_sources))))
       return FALSE;
 
-  if (is_still)
+  keep_last_frames(mixer);
+
+  if (is_still) {
     video->still = job_add(job, "fakesink", mixer);
+    g_object_set(video->still, "async", FALSE, NULL);
+  }
   GstElement *recorder = is_still ? NULL : add_recorder(job, video->mosaic);
   return is_still ? job_check_output(job, video->mosaic)
                   : recorder && gst_element_link(mixer, recorder);

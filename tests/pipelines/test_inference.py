@@ -8,18 +8,8 @@ import pytest
 from onnx import helper
 
 import models
-from backends import BUILD, device_of, on
+from backends import WITH_STAND_IN, device_of, needs_stand_in, on
 from launch import TINY, driver_counts, launch, refused
-
-STAND_IN = BUILD / "tests/libonnxruntime-stand-in.so"
-WITH_STAND_IN = {
-    "WEFT_ONNXRUNTIME": STAND_IN,
-    "WEFT_STAND_IN_REAL": os.environ.get("WEFT_ONNXRUNTIME", "libonnxruntime.so.1"),
-    "WEFT_STAND_IN_LOG": "calls",
-    "WEFT_SIM_REPORT": "counts",
-}
-needs_stand_in = pytest.mark.skipif(not STAND_IN.exists(), reason="no nvcc or ONNX Runtime header")
-
 
 def run_copying_model(batch="", infer="", backend="cpu", **variables):
     """Eleven different frames; what comes out of the model must be what went in."""

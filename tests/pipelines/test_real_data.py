@@ -1,5 +1,4 @@
-"""Real clips and models. The expected results are ONNX Runtime's own, on frames that OpenCV
-prepared: model output, not ground truth. They agree at IoU 0.9 and a score within 0.05."""
+"""Real clips and models, through whole pipelines."""
 
 import os
 import subprocess
@@ -9,19 +8,10 @@ import pytest
 
 from backends import BUILD, DATA, ROOT, device_of, environment, needs_data, on
 from launch import command, launch, read_lines
+from real import BOTTLES, PEOPLE, assert_finds, first_frames, install
 
 pytestmark = needs_data
 
-BOTTLES, PEOPLE = (
-    DATA / "video/bottle-detection.mp4",
-    DATA / "video/one-by-one-person-detection.mp4",
-)
-YOLOX = "color=bgr\nfit=letterbox-top-left\npad-value=114\nscale=1\n"
-DESCRIPTIONS = {
-    "yolox_nano": YOLOX + "decoder=yolox",
-    "derived_yolox_nano_84xA": YOLOX,
-    "derived_deimv2_atto_Kx6": "decoder=boxes",
-}
 IN_CLIPS = {
     "yolox_nano": {
         (0, 30): [
@@ -46,31 +36,6 @@ IN_CLIPS = {
 IN_COFFEE = [("cup", 0.90, 162, 16, 421, 294), ("diningtable", 0.74, 0, 0, 598, 398)]
 
 
-def install(model):
-    Path("m.onnx").symlink_to(DATA / f"models/{model}.onnx")
-    Path("m.onnx.modelinfo").write_text(
-        f"[weft]\nlabels={DATA}/models/coco.names\n{DESCRIPTIONS[model]}\n"
-    )
-
-
-def overlap(box, left, top, right, bottom):
-    x, y, width, height = box
-    shared = max(0, min(x + width, right) - max(x, left)) * max(
-        0, min(y + height, bottom) - max(y, top)
-    )
-    return shared / (width * height + (right - left) * (bottom - top) - shared)
-
-
-def assert_finds(line, expected):
-    for label, score, *corners in expected:
-        assert any(
-            found["label"] == label
-            and abs(found["score"] - score) <= 0.05
-            and overlap(found["box"], *corners) >= 0.9
-            for found in line["objects"]
-        ), (label, line)
-
-
 def frames_by_source():
     lines = read_lines()
     sources = {line["source"]: [] for line in lines}
@@ -86,11 +51,10 @@ def frames_by_source():
 def test_two_clips_through_a_detector(model, whole, backend):
     install(model)
     lengths = (1189, 1394) if whole else (31, 101)
-    # Cut before the decoder, since identity lets through what a decoder drains after the cut.
     bottles, people = (
         f"uridecodebin uri={clip.as_uri()}"
         if whole
-        else f"filesrc location={clip} ! qtdemux ! identity eos-after={length + 1} ! decodebin"
+        else first_frames(clip, length)
         for clip, length in zip([BOTTLES, PEOPLE], lengths)
     )
     launch(

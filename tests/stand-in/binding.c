@@ -5,7 +5,7 @@
 
 #include <weft/tensor.h>
 
-#define MAX_OUTPUTS 8
+#define MAX_PORTS 12
 #define OK(call) g_assert_true(!(call))
 
 typedef struct {
@@ -20,8 +20,8 @@ typedef struct {
   OrtSession *session;
   Placement placement;
   CUcontext context;
-  Port input, outputs[MAX_OUTPUTS];
-  size_t n_outputs;
+  Port inputs[MAX_PORTS], outputs[MAX_PORTS];
+  size_t n_inputs, n_outputs;
   gboolean has_run;
 } Run;
 
@@ -34,7 +34,8 @@ static void run_clear(gpointer data) {
   OK(cuCtxPushCurrent(run->context));
   for (size_t i = 0; run->has_run && i < run->n_outputs; i++)
     OK(cuMemFree((CUdeviceptr)run->outputs[i].device) || cuMemFreeHost(run->outputs[i].pinned));
-  OK(run->has_run && cuMemFreeHost(run->input.pinned));
+  for (size_t i = 0; run->has_run && i < run->n_inputs; i++)
+    OK(cuMemFreeHost(run->inputs[i].pinned));
   OK(cuCtxPopCurrent(NULL));
 }
 
@@ -67,11 +68,16 @@ static OrtValue *make_value(const Port *port, void *data) {
 
 static void run_on_host(void *data) {
   Run *run = data;
-  OrtValue *input = make_value(&run->input, run->input.pinned);
+  OrtValue *inputs[MAX_PORTS];
+  const char *names[MAX_PORTS];
+  for (size_t i = 0; i < run->n_inputs; i++) {
+    inputs[i] = make_value(&run->inputs[i], run->inputs[i].pinned);
+    names[i] = run->inputs[i].name;
+  }
   for (size_t i = 0; i < run->n_outputs; i++) {
     Port *port = &run->outputs[i];
     OrtValue *output = NULL;
-    OK(real->Run(run->session, NULL, &run->input.name, (const OrtValue *const *)&input, 1,
+    OK(real->Run(run->session, NULL, names, (const OrtValue *const *)inputs, run->n_inputs,
                  &port->name, 1, &output));
     const size_t room = port->size;
     const void *values = describe(output, port);
@@ -79,7 +85,8 @@ static void run_on_host(void *data) {
       memcpy(port->pinned, values, MIN(room, port->size));
     real->ReleaseValue(output);
   }
-  real->ReleaseValue(input);
+  for (size_t i = 0; i < run->n_inputs; i++)
+    real->ReleaseValue(inputs[i]);
 }
 
 static OrtStatus *create_value(const OrtMemoryInfo *memory, void *data, size_t size,
@@ -129,9 +136,11 @@ static OrtStatus *bind_input(OrtIoBinding *binding, const char *name, const OrtV
     return real->BindInput(binding, name, value);
   Run *run = (Run *)binding;
   require_on_device(run, value);
-  run->input.name = g_intern_string(name);
-  run->input.device = describe((OrtValue *)value, &run->input);
-  g_assert_cmpuint((uintptr_t)run->input.device % 256, ==, 0);
+  g_assert_cmpuint(run->n_inputs, <, MAX_PORTS);
+  Port *port = &run->inputs[run->n_inputs++];
+  port->name = g_intern_string(name);
+  port->device = describe((OrtValue *)value, port);
+  g_assert_cmpuint((uintptr_t)port->device % 256, ==, 0);
   return NULL;
 }
 
@@ -141,7 +150,7 @@ static OrtStatus *bind_output(OrtIoBinding *binding, const char *name,
     return real->BindOutputToDevice(binding, name, memory);
   Run *run = (Run *)binding;
   require_on_device(run, memory);
-  g_assert_cmpuint(run->n_outputs, <, MAX_OUTPUTS);
+  g_assert_cmpuint(run->n_outputs, <, MAX_PORTS);
   run->outputs[run->n_outputs++].name = g_intern_string(name);
   return NULL;
 }
@@ -154,18 +163,21 @@ static OrtStatus *run_binding(OrtSession *session, const OrtRunOptions *options,
   CUstream stream = run->placement.stream;
   g_assert_false(run->has_run);
   run->has_run = TRUE;
-  stand_in_log("run %" G_GINT64_FORMAT, run->input.shape[0]);
+  stand_in_log("run %" G_GINT64_FORMAT, run->inputs[0].shape[0]);
 
-  OK(cuCtxPushCurrent(run->context) || cuMemAllocHost(&run->input.pinned, run->input.size));
-  memset(run->input.pinned, 0, run->input.size);
+  OK(cuCtxPushCurrent(run->context));
+  for (Port *port = run->inputs; port < run->inputs + run->n_inputs; port++) {
+    OK(cuMemAllocHost(&port->pinned, port->size));
+    memset(port->pinned, 0, port->size);
+  }
   run_on_host(run);
   for (Port *port = run->outputs; port < run->outputs + run->n_outputs; port++)
     OK(cuMemAllocHost(&port->pinned, port->size) ||
        cuMemAlloc((CUdeviceptr *)&port->device, port->size));
 
-  OK(cuMemcpyDtoHAsync(run->input.pinned, (CUdeviceptr)run->input.device, run->input.size,
-                       stream) ||
-     cuLaunchHostFunc(stream, run_on_host, run));
+  for (const Port *port = run->inputs; port < run->inputs + run->n_inputs; port++)
+    OK(cuMemcpyDtoHAsync(port->pinned, (CUdeviceptr)port->device, port->size, stream));
+  OK(cuLaunchHostFunc(stream, run_on_host, run));
   for (const Port *port = run->outputs; port < run->outputs + run->n_outputs; port++)
     OK(cuMemcpyHtoDAsync((CUdeviceptr)port->device, port->pinned, port->size, stream));
   OK(cuCtxPopCurrent(NULL));

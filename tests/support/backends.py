@@ -42,6 +42,25 @@ needs_simulator = pytest.mark.skipif(
 )
 
 
+STAND_IN = BUILD / "tests/libonnxruntime-stand-in.so"
+WITH_STAND_IN = {
+    "WEFT_ONNXRUNTIME": STAND_IN,
+    "WEFT_STAND_IN_REAL": os.environ.get("WEFT_ONNXRUNTIME", "libonnxruntime.so.1"),
+    "WEFT_STAND_IN_LOG": "calls",
+    "WEFT_SIM_REPORT": "counts",
+}
+needs_stand_in = pytest.mark.skipif(not STAND_IN.exists(), reason="no nvcc or ONNX Runtime header")
+
+
+def with_models_there(backend):
+    """The variables that have models run on the back end's own device."""
+    if backend not in ("simulated", "shuffled"):
+        return {}
+    if not STAND_IN.exists():
+        pytest.skip("no nvcc or ONNX Runtime header")
+    return WITH_STAND_IN
+
+
 def backend_params(*names):
     """Without a GPU those cases are left out; test_suites.py reports that as one skip."""
     return [
@@ -63,6 +82,7 @@ def environment(backend="cpu", **extra):
     simulated = backend in ("simulated", "shuffled")
     variables = {
         **os.environ,
+        "PATH": f"{BUILD}/pipelines/weft:{os.environ['PATH']}",
         "GST_PLUGIN_PATH": BUILD / "gst/plugin",
         "GST_REGISTRY": BUILD / f"registry-{'simulated' if simulated else 'real'}.bin",
         "G_DEBUG": "fatal-criticals",

@@ -73,8 +73,6 @@ GstElement *gst_weft_get_pipeline(gpointer element) {
 }
 
 gboolean gst_weft_is_prerolling(gpointer element) {
-  if (gst_weft_is_playing(element))
-    return FALSE;
   g_autoptr(GstElement) pipeline = gst_weft_get_pipeline(element);
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(pipeline));
   return GST_STATE_RETURN(pipeline) == GST_STATE_CHANGE_ASYNC;

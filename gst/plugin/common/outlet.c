@@ -77,11 +77,23 @@ GstFlowReturn gst_weft_outlet_put(GstWeftOutlet *outlet, gpointer item) {
   return flow;
 }
 
+static gboolean must_wait_unlocked(const GstWeftOutlet *outlet, guint most) {
+  return outlet->flow == GST_FLOW_OK && outlet->items.length + outlet->busy > most;
+}
+
 GstFlowReturn gst_weft_outlet_wait(GstWeftOutlet *outlet, guint most) {
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outlet->lock);
-  while (outlet->flow == GST_FLOW_OK && outlet->items.length + outlet->busy > most)
+  while (must_wait_unlocked(outlet, most))
     g_cond_wait(&outlet->changed, &outlet->lock);
   return outlet->flow;
+}
+
+gboolean gst_weft_outlet_wait_for(GstWeftOutlet *outlet, guint most, gint64 microseconds) {
+  const gint64 deadline = g_get_monotonic_time() + microseconds;
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outlet->lock);
+  while (must_wait_unlocked(outlet, most) && g_cond_wait_until(&outlet->changed, &outlet->lock, deadline))
+    continue;
+  return !must_wait_unlocked(outlet, most);
 }
 
 guint gst_weft_outlet_count_queued(GstWeftOutlet *outlet) {

@@ -45,6 +45,9 @@ GstFlowReturn gst_weft_outlet_put(GstWeftOutlet *outlet, gpointer item);
 /* Waits until at most `most` are not yet delivered, or the flow is not OK. */
 GstFlowReturn gst_weft_outlet_wait(GstWeftOutlet *outlet, guint most);
 
+/* The same, but FALSE if that time passes first. */
+gboolean gst_weft_outlet_wait_for(GstWeftOutlet *outlet, guint most, gint64 microseconds);
+
 guint gst_weft_outlet_count_queued(GstWeftOutlet *outlet);
 GstFlowReturn gst_weft_outlet_get_flow(GstWeftOutlet *outlet);
 

@@ -3,6 +3,13 @@
 
 G_DEFINE_TYPE(GstWeftBranch, gst_weft_branch, GST_TYPE_PAD)
 
+GstWeftParcel *gst_weft_parcel_new_end(guint64 stream, const GstStructure *last_events) {
+  GstWeftParcel *parcel = g_new0(GstWeftParcel, 1);
+  parcel->ended_stream = stream;
+  parcel->info = last_events ? gst_structure_copy(last_events) : NULL;
+  return parcel;
+}
+
 void gst_weft_parcel_free(GstWeftParcel *parcel) {
   weft_frame_free(parcel->results);
   gst_clear_buffer(&parcel->buffer);
@@ -84,11 +91,13 @@ static GstFlowReturn deliver(gpointer owner, gpointer item) {
     gst_weft_branch_push_end(self, parcel);
     return GST_FLOW_OK;
   }
-  if (gst_weft_outlet_get_flow(&self->outlet) != GST_FLOW_OK) {
+  if (gst_weft_outlet_get_flow(&self->outlet) != GST_FLOW_OK || (self->ended && self->video_caps && weft_frame_get_stream(parcel->results) == self->stream)) {
     gst_weft_parcel_free(parcel);
     return GST_FLOW_OK;
   }
   const GstFlowReturn flow = gst_weft_branch_push_frame(self, parcel);
+  if (flow == GST_FLOW_EOS)
+    gst_weft_branch_push_end(self, gst_weft_parcel_new_end(G_MAXUINT64, NULL));
   if (flow == GST_FLOW_NOT_NEGOTIATED && demux)
     GST_ELEMENT_ERROR(demux, STREAM, FORMAT,
                       ("%s: what follows it does not take the source's frames; put weftconvert or "

@@ -21,6 +21,8 @@ typedef struct {
   guint64 ended_stream; /* of an end; G_MAXUINT64 for all */
 } GstWeftParcel;
 
+/* `last_events` may be NULL. */
+GstWeftParcel *gst_weft_parcel_new_end(guint64 stream, const GstStructure *last_events);
 void gst_weft_parcel_free(GstWeftParcel *parcel);
 
 G_DECLARE_FINAL_TYPE(GstWeftBranch, gst_weft_branch, GST, WEFT_BRANCH, GstPad)
@@ -39,6 +41,7 @@ struct _GstWeftBranch {
   GstSegment segment;          /* as last sent; undefined before that */
   gboolean takes_video_meta, takes_crop_meta;
   GstClockTime gap_end;
+  gboolean warned_of_preroll;
 
   GMutex valve_lock; /* taken before the outlet's and weftbatch's */
   /* protected by valve_lock */

@@ -5,6 +5,8 @@
 #include "demux/results.h"
 #include "demux/tensors.h"
 
+#define GAP (40 * GST_MSECOND)
+#define LONG_GAP (60 * GST_SECOND)
 #define PLACEHOLDER_CAPS                                                                           \
   "video/x-raw,format=I420,width=320,height=240,framerate=30/1,pixel-aspect-ratio=1/1"
 
@@ -14,7 +16,7 @@ void gst_weft_branch_forget(GstWeftBranch *self) {
   gst_clear_caps(&self->video_caps);
   gst_clear_structure(&self->tensor_groups);
   gst_segment_init(&self->segment, GST_FORMAT_UNDEFINED);
-  self->ended = FALSE;
+  self->ended = self->warned_of_preroll = FALSE;
   self->stream = self->gap_end = 0;
 }
 
@@ -182,8 +184,10 @@ void gst_weft_branch_push_gap(GstWeftBranch *self, GstClockTime until) {
   if (self->ended || self->video_caps)
     return;
   begin_without_frames(self);
-  until = MAX(until, self->gap_end + 1);
-  if (self->segment.format == GST_FORMAT_TIME)
-    gst_pad_push_event(GST_PAD(self), gst_event_new_gap(self->gap_end, until - self->gap_end));
-  self->gap_end = until;
+  /* A mixer goes on only while the next is waiting, so there are many, and some beyond the frames. */
+  for (gboolean ok = self->segment.format == GST_FORMAT_TIME; ok && self->gap_end < until + 2 * GAP;) {
+    const GstClockTime length = self->gap_end + LONG_GAP < until ? until - LONG_GAP / 2 - self->gap_end : GAP;
+    ok = gst_pad_push_event(GST_PAD(self), gst_event_new_gap(self->gap_end, length));
+    self->gap_end += length;
+  }
 }

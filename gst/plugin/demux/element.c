@@ -56,14 +56,6 @@ static void send_parcel(GstWeftDemux *self, GstWeftBranch *branch, GstWeftParcel
   gst_weft_branch_send(branch, self->sink, parcel, queue_size);
 }
 
-/* `last_events` may be NULL. */
-static GstWeftParcel *end_new(guint64 stream, const GstStructure *last_events) {
-  GstWeftParcel *parcel = g_new0(GstWeftParcel, 1);
-  parcel->ended_stream = stream;
-  parcel->info = last_events ? gst_structure_copy(last_events) : NULL;
-  return parcel;
-}
-
 /* Branches that have had nothing. Their sinks, or a mixer, may be what the others wait for. */
 
 /* G_MAXINT64 if no branch holds its source back. */
@@ -103,22 +95,22 @@ void gst_weft_demux_relieve(GstElement *demux, GstWeftBranch *starved) {
   }
 
   /* An encoder makes nothing of a gap, so its sink still waits. */
-  if (now >= since + LAST_PATIENCE && gst_weft_is_prerolling(self) &&
-      !has_source(self, starved->source)) {
-    gst_weft_post_warning(
-        self,
-        "ending src_%u, since weftbatch has no sink_%u and the pipeline cannot start without it; "
-        "give each src_N the N of a source",
-        starved->source, starved->source);
-    gst_weft_branch_push_end(starved, end_new(G_MAXUINT64, NULL));
+  const gboolean blocks_all = now >= since + LAST_PATIENCE && gst_weft_is_prerolling(self);
+  if (blocks_all && !has_source(self, starved->source)) {
+    gst_weft_post_warning(self, "ending src_%u, since weftbatch has no sink_%u and the pipeline cannot start without it; "
+                          "give each src_N the N of a source", starved->source, starved->source);
+    gst_weft_branch_push_end(starved, gst_weft_parcel_new_end(G_MAXUINT64, NULL));
     return;
   }
+  if (blocks_all && !starved->warned_of_preroll)
+    gst_weft_post_warning(self, "source %u has given no frame, and no sink runs until all have had one; set async=false on the sink after src_%u",
+                          starved->source, starved->source);
+  starved->warned_of_preroll |= blocks_all;
   gst_weft_outlet_set_alarm(&starved->outlet, now + PATIENCE);
   GST_OBJECT_LOCK(self);
   const GstClockTime furthest = self->furthest;
   GST_OBJECT_UNLOCK(self);
-  if (starved->gap_end == 0 || furthest > starved->gap_end)
-    gst_weft_branch_push_gap(starved, furthest);
+  gst_weft_branch_push_gap(starved, furthest);
 }
 
 /* The sink pad */
@@ -206,7 +198,7 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *taken) {
   if (gst_weft_event_parse_source_end(event, &end)) {
     g_autoptr(GstWeftBranch) branch = find_branch(self, end.source);
     if (branch)
-      send_parcel(self, branch, end_new(end.stream, gst_weft_event_get_last_events(event)));
+      send_parcel(self, branch, gst_weft_parcel_new_end(end.stream, gst_weft_event_get_last_events(event)));
     return TRUE;
   }
   /* The rest of what is serialized is about the batches. */
@@ -219,7 +211,7 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *taken) {
 
   for (guint i = 0; i < branches->len; i++)
     if (type == GST_EVENT_EOS)
-      send_parcel(self, branches->pdata[i], end_new(G_MAXUINT64, NULL));
+      send_parcel(self, branches->pdata[i], gst_weft_parcel_new_end(G_MAXUINT64, NULL));
     else
       gst_weft_branch_flush(branches->pdata[i], gst_event_ref(event));
   return TRUE;
@@ -268,7 +260,7 @@ static GstPad *request_pad(GstElement *element, GstPadTemplate *template, const 
   const gboolean ended = self->ended;
   GST_OBJECT_UNLOCK(self);
   if (ended)
-    send_parcel(self, GST_WEFT_BRANCH(pad), end_new(G_MAXUINT64, NULL));
+    send_parcel(self, GST_WEFT_BRANCH(pad), gst_weft_parcel_new_end(G_MAXUINT64, NULL));
   return pad;
 }
 

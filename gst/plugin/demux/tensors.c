@@ -80,7 +80,7 @@ GstStructure *gst_weft_tensors_describe(const GArray *names) {
     const WeftOutputName *name = &g_array_index(names, WeftOutputName, i);
     g_autofree char *field = to_field_name(name->group);
     GValue list = G_VALUE_INIT, item = G_VALUE_INIT;
-    g_value_init(&list, g_type_from_name("GstUniqueList"));
+    g_value_init(&list, gst_weft_analytics_get()->value_unique_list_get_type());
     if (gst_structure_has_field(groups, field))
       g_value_copy(gst_structure_get_value(groups, field), &list);
     g_value_take_boxed(g_value_init(&item, GST_TYPE_CAPS), caps_of(name));

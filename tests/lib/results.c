@@ -1,0 +1,155 @@
+/* Sieves, drawings, frames and registered decoders, as an application uses them. Back ends: cpu,
+ * simulated, shuffled, gpu. */
+#include "check.h"
+
+#include <math.h>
+
+#define SLOTS 3
+#define ROWS 700
+#define COLUMNS 9
+
+static WeftTensor *tensor_of(const void *values, WeftDType dtype, gint64 a, gint64 b, gint64 c) {
+  const WeftTensorInfo info = {sizeof info, dtype, c ? 3 : 2, .shape = {a, b, c}};
+  WeftTensor *tensor = MUST(weft_tensor_new, test_device(), WEFT_MEMORY_DEVICE, &info);
+  if (values)
+    MUST(weft_tensor_write, tensor, values, weft_tensor_get_size(tensor), NULL);
+  return tensor;
+}
+
+static int best_column(const float *row) {
+  int best = 0;
+  for (int column = 1; column < COLUMNS; column++)
+    best = row[column] > row[best] || (isnan(row[best]) && !isnan(row[column])) ? column : best;
+  return best;
+}
+
+/* The same numbers with their columns first, or as they are. */
+static WeftTensor *table_of(const float *values, gboolean rows_last) {
+  g_autoptr(WeftTensor) plain = tensor_of(values, WEFT_DTYPE_FLOAT32, SLOTS, ROWS, COLUMNS);
+  if (!rows_last)
+    return g_steal_pointer(&plain);
+  g_autoptr(WeftTensor) other = tensor_of(NULL, WEFT_DTYPE_FLOAT32, SLOTS, COLUMNS, ROWS);
+  WeftTensor *turned = MUST(weft_tensor_new_permuted, other, (guint[]){0, 2, 1}, 3);
+  MUST(weft_tensor_copy, turned, plain, NULL);
+  return turned;
+}
+
+GST_START_TEST(a_sieve_and_argmax_agree_with_a_plain_loop) {
+  static float values[SLOTS * ROWS][COLUMNS];
+  g_autoptr(GRand) random = g_rand_new_with_seed(2);
+  g_autoptr(WeftStream) stream = MUST(weft_stream_new, test_device());
+  g_autoptr(WeftSieve) sieve = weft_sieve_new();
+  for (int row = 0; row < SLOTS * ROWS; row++)
+    for (int column = 0; column < COLUMNS; column++)
+      values[row][column] = column == row % 50 ? NAN : (float)g_rand_int_range(random, 0, 65) / 64;
+
+  for (int variant = 0; variant < 4; variant++) {
+    g_autoptr(WeftTensor) table = table_of(*values, variant & 1);
+    g_autoptr(WeftTensor) weights = MUST(weft_tensor_new_slice, table, 2, COLUMNS - 1, 1);
+    g_autoptr(WeftTensor) columns = tensor_of(NULL, WEFT_DTYPE_UINT16, SLOTS, ROWS, 0);
+    const WeftSieveParams params = {sizeof params, table, variant & 2 ? weights : NULL, {NULL, weights}, 60.0F / 64};
+    MUST(weft_tensor_argmax, columns, table, stream);
+    MUST(weft_sieve_run, sieve, &params, stream);
+    const guint16 *found = MUST(weft_tensor_map, columns, WEFT_ACCESS_READ);
+
+    guint count = 0;
+    for (int row = 0; row < SLOTS * ROWS; row++) {
+      const int best = best_column(values[row]);
+      const float last = values[row][COLUMNS - 1], score = values[row][best] * (params.weights ? last : 1);
+      fail_unless_equals_int(found[row], best);
+      if (!(score >= params.threshold))
+        continue;
+      const WeftPeak *peak = weft_sieve_get_peak(sieve, count++);
+      fail_unless(peak->slot == row / ROWS && peak->row == row % ROWS && peak->column == best);
+      fail_unless(peak->score == score && (peak->values[0] == last || isnan(last)));
+    }
+    fail_unless(count > 20 && count == weft_sieve_get_n_peaks(sieve));
+  }
+}
+GST_END_TEST
+
+GST_START_TEST(wrong_tables_are_errors) {
+  g_autoptr(WeftSieve) sieve = weft_sieve_new();
+  g_autoptr(WeftTensor) table = tensor_of(NULL, WEFT_DTYPE_FLOAT32, 1, 5, 9), flat = tensor_of(NULL, WEFT_DTYPE_FLOAT32, 1, 5, 0);
+  MUST_FAIL(INVALID, "[1,5];", weft_sieve_run, sieve, (&(WeftSieveParams){sizeof(WeftSieveParams), .scores = flat}), NULL);
+  MUST_FAIL(INVALID, "8 columns", weft_sieve_run, sieve, (&(WeftSieveParams){sizeof(WeftSieveParams), table, .carried = {table}}), NULL);
+  MUST_FAIL(INVALID, "no scores", weft_sieve_run, sieve, (&(WeftSieveParams){.struct_size = sizeof(WeftSieveParams)}), NULL);
+  MUST_FAIL(INVALID, "uint16 [1,5]", weft_tensor_argmax, flat, table, NULL);
+}
+GST_END_TEST
+
+GST_START_TEST(a_drawing_covers_pixels_by_area_and_stays_within_its_view) {
+  static const guint8 stencil[] = {0, 255, 51, 0}, expected[] = {100, 150, 200, 200, 100, 100, 0, 80, 100, 100};
+  g_autoptr(WeftImage) whole = grey_image_new(test_device(), WEFT_MEMORY_DEVICE, 10, 5, 100);
+  g_autoptr(WeftImage) view = MUST(weft_image_new_rectangle, whole, 1, 2, 8, 1);
+  g_autoptr(WeftDrawing) drawing = weft_drawing_new();
+  weft_drawing_add_box(drawing, (WeftBox){0.5, -1e30, 2.5, 2e30}, 0, 0, 0xc8c8c8ff);
+  weft_drawing_add_stencil(drawing, (WeftBox){4, -9, 99, 99}, stencil, 4, 1, &(WeftMapping){1, 0, 4, 0, 1, 0}, 0x000000ff);
+  weft_drawing_add_box(drawing, (WeftBox){NAN, 0, 9, 9}, 0, 0, 0xffffffff);
+  weft_drawing_add_box(drawing, (WeftBox){-99, -99, 999, 999}, 3, 2, 0xffffffff);
+  MUST(weft_drawing_apply, drawing, view, NULL);
+  MUST(weft_drawing_apply, drawing, whole, NULL);
+
+  guint8 found[5][10][3];
+  g_autoptr(WeftTensor) pixels = MUST(weft_tensor_new_from_image, whole);
+  MUST(weft_tensor_read, pixels, found, sizeof found, NULL);
+  for (int i = 0; i < 5 * 10 * 3; i++)
+    fail_unless_equals_int(found[i / 30][i / 3 % 10][i % 3], i / 30 == 2 ? expected[i / 3 % 10] : 100);
+}
+GST_END_TEST
+
+GST_START_TEST(a_copy_of_a_batch_has_results_of_its_own) {
+  g_autoptr(WeftTensor) tensor = tensor_of(NULL, WEFT_DTYPE_UINT8, 3, 1, 0);
+  g_autoptr(WeftBatch) batch = weft_batch_new(tensor);
+  WeftFrame *done = weft_batch_add_frame(batch, 0, 0, 0, 9, 9), *unfinished = weft_frame_new(0, 1, 0, 9, 9);
+  const int object = weft_frame_add_object(done, "cat", 0, 1, (WeftBox){1, 1, 2, 2});
+  weft_frame_add_object_class(done, object, "tabby", 0, 1);
+  weft_batch_take_frame(batch, unfinished, FALSE);
+  weft_batch_add_slot(batch, unfinished, &(WeftMapping){0});
+
+  g_autoptr(WeftBatch) copy = weft_batch_new_copy(batch);
+  weft_frame_add_object_class(weft_batch_get_frame(copy, 0), object, "tiger", 1, 1);
+  fail_unless_equals_int(weft_frame_get_n_object_classes(weft_batch_get_frame(copy, 0), object), 2);
+  fail_unless_equals_int(weft_frame_get_n_object_classes(done, object), 1);
+  fail_unless(weft_batch_get_n_frames(copy) == 1 && weft_frame_get_number(weft_batch_get_slot_frame(copy, 0)) == 1);
+  fail_unless_equals_int(weft_frame_add_object(done, "gone", 0, 1, (WeftBox){9, 9, 1, 1}), WEFT_NO_OBJECT);
+}
+GST_END_TEST
+
+static gboolean decode_last_value(WeftSlotReader *reader, WeftFrame *found, gpointer output, GError **error) {
+  gsize count;
+  const float *values = weft_slot_reader_read(reader, output, &count, error);
+  if (values)
+    weft_frame_add_class(found, NULL, (int)count, values[count - 1]);
+  return values != NULL;
+}
+
+GST_START_TEST(a_registered_decoder_reads_its_slot_as_floats) {
+  g_autoptr(WeftTensor) output = tensor_of((gint16[]){1, 2, 3, -4}, WEFT_DTYPE_INT16, 2, 2, 0);
+  g_autoptr(WeftBatch) batch = weft_batch_new(output);
+  g_autoptr(WeftFrame) found = weft_frame_new(0, 0, 0, 1, 1);
+  weft_batch_add_output(batch, "out", output);
+  MUST(weft_decoder_register, "last", decode_last_value, "out");
+  MUST(weft_decoder_register, "lost", decode_last_value, "gone");
+  MUST(weft_decoder_call, "last", batch, 1, 0, found);
+  fail_unless(weft_frame_get_class(found, 0)->id == 2 && weft_frame_get_class(found, 0)->score == -4);
+
+  MUST_FAIL(MODEL, "no output 'gone'; the outputs are: out", weft_decoder_call, "lost", batch, 0, 0, found);
+  MUST_FAIL(INVALID, "already", weft_decoder_register, "last", decode_last_value, NULL);
+  MUST_FAIL(INVALID, "already", weft_decoder_register, "yolo", decode_last_value, NULL);
+  MUST_FAIL(INVALID, "lower-case", weft_decoder_register, "My Own", decode_last_value, NULL);
+}
+GST_END_TEST
+
+static Suite *results_suite(void) {
+  Suite *suite;
+  TCase *cases = suite_with_case(&suite, "results");
+  tcase_add_test(cases, a_sieve_and_argmax_agree_with_a_plain_loop);
+  tcase_add_test(cases, wrong_tables_are_errors);
+  tcase_add_test(cases, a_drawing_covers_pixels_by_area_and_stays_within_its_view);
+  tcase_add_test(cases, a_copy_of_a_batch_has_results_of_its_own);
+  tcase_add_test(cases, a_registered_decoder_reads_its_slot_as_floats);
+  return suite;
+}
+
+GST_CHECK_MAIN(results)
