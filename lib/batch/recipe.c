@@ -107,7 +107,7 @@ static gboolean same_preprocess(const WeftPreprocess *a, const WeftPreprocess *b
   return a->width == b->width && a->height == b->height && a->dtype == b->dtype &&
          a->layout == b->layout && a->color == b->color && a->fit == b->fit &&
          a->filter == b->filter && a->antialias == b->antialias &&
-         a->crop_fraction == b->crop_fraction && a->pad_value == b->pad_value &&
+         a->crop_fraction == b->crop_fraction && a->crop_rounds_down == b->crop_rounds_down && a->pad_value == b->pad_value &&
          a->quant_scale == b->quant_scale && a->quant_zero == b->quant_zero;
 }
 

@@ -37,13 +37,14 @@ typedef struct {
 } Source;
 
 /* `resized` is how long the region would be in the canvas's pixels, before rounding. */
-static Placement place(WeftFit fit, const Source *source, gboolean flip, double resized, int side,
+static Placement place(const WeftPreprocess *preprocess, const Source *source, gboolean flip, double resized, int side,
                        int alignment) {
+  const WeftFit fit = preprocess->fit;
   Placement placement = {0, side, 0, source->length / side};
   if (fit == WEFT_FIT_CROP) {
     const double whole = floor(resized + 1e-6);
     placement.step = source->length / whole;
-    placement.start = rint((whole - side) / 2) * placement.step;
+    placement.start = (preprocess->crop_rounds_down ? floor : rint)((whole - side) / 2) * placement.step;
   } else if (fit != WEFT_FIT_STRETCH) {
     placement.length = (int)fmax(1, floor(resized + 0.5));
     placement.offset =
@@ -121,9 +122,9 @@ void weft_job_plan(WeftJob *job, WeftMapping *mapping, const WeftPreprocess *pre
   const double ratio = preprocess->fit == WEFT_FIT_CROP
                            ? fmax(across, down) / preprocess->crop_fraction
                            : fmin(across, down);
-  const Placement x = place(preprocess->fit, along_x, orientations[info->orientation].flip_x,
+  const Placement x = place(preprocess, along_x, orientations[info->orientation].flip_x,
                             shown * ratio, canvas->width, canvas->align_x);
-  const Placement y = place(preprocess->fit, along_y, orientations[info->orientation].flip_y,
+  const Placement y = place(preprocess, along_y, orientations[info->orientation].flip_y,
                             along_y->shown * ratio, canvas->height, canvas->align_y);
 
   job->picture = (WeftPicture){x.offset / canvas->subsampling_x, y.offset / canvas->subsampling_y,

@@ -149,6 +149,8 @@ static void read_geometry(const Config *config) {
 
 static void read_preprocessor(const Config *config) {
   read_geometry(config);
+  if (weft_settings_is_set(&config->brought->settings, WEFT_KEY_CROP_FRACTION))
+    set(config, WEFT_KEY_CROP_ROUNDING, "down");
   set_filter(config, number_of(config, "resample", BILINEAR));
   set_number(config, WEFT_KEY_SCALE,
              does(config, "do_rescale", TRUE) ? number_of(config, "rescale_factor", 1 / 255.0) : 1);

@@ -19,7 +19,7 @@ static WeftDecoderKind foresee_decoder(const WeftModel *model) {
   if (!weft_model_knows_outputs(model))
     return model->brought.decoder;
   const WeftDecoderKind guess = weft_decoder_guess(&outputs, model->brought.decoder);
-  gboolean is_settled = outputs.width > 0 && outputs.height > 0;
+  gboolean is_settled = guess == WEFT_DECODER_CLASSIFY || (outputs.width > 0 && outputs.height > 0);
   for (guint i = 0; i < outputs.n_ports; i++)
     for (guint axis = 1; axis < outputs.ports[i].info.rank; axis++)
       is_settled &= outputs.ports[i].info.shape[axis] >= 0;

@@ -40,6 +40,12 @@ static const WeftChoice fits[] = {
     {0},
 };
 
+static const WeftChoice roundings[] = {
+    {"even", FALSE, "Half to even, as torchvision does"},
+    {"down", TRUE, "Down, as Hugging Face's processors do"},
+    {0},
+};
+
 static const WeftChoice filters[] = {
     {"bilinear", WEFT_FILTER_BILINEAR, "Triangle"},
     {"nearest", WEFT_FILTER_NEAREST, "The nearest sample"},
@@ -104,6 +110,7 @@ const WeftKeyInfo weft_keys[WEFT_N_KEYS] = {
     [WEFT_KEY_FIT] = CHOICE("fit", "stretch", fits, "How a frame is placed in the tensor"),
     [WEFT_KEY_CROP_FRACTION] = NUMBER("crop-fraction", "1", WEFT_MIN_CROP_FRACTION, 1,
                                       "With fit=crop, the part of the resized frame to keep"),
+    [WEFT_KEY_CROP_ROUNDING] = CHOICE("crop-rounding", "even", roundings, "With fit=crop, where the crop starts if the spare pixels are odd"),
     [WEFT_KEY_PAD_VALUE] = NUMBER("pad-value", "0", 0, 255, "The level of padding, 0 to 255"),
     [WEFT_KEY_FILTER] = CHOICE("filter", "bilinear", filters, "The resampling filter"),
     [WEFT_KEY_ANTIALIAS] = OTHER("antialias", BOOLEAN, "false",

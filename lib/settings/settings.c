@@ -220,5 +220,6 @@ void weft_settings_get_geometry(const WeftSettings *settings, WeftPreprocess *pr
   preprocess->filter = weft_settings_get_integer(settings, WEFT_KEY_FILTER);
   preprocess->antialias = weft_settings_get_integer(settings, WEFT_KEY_ANTIALIAS);
   preprocess->crop_fraction = weft_settings_get_number(settings, WEFT_KEY_CROP_FRACTION);
+  preprocess->crop_rounds_down = weft_settings_get_integer(settings, WEFT_KEY_CROP_ROUNDING);
   preprocess->pad_value = weft_settings_get_number(settings, WEFT_KEY_PAD_VALUE);
 }

@@ -19,7 +19,7 @@ from backends import WITH_STAND_IN, environment, needs_stand_in
 from launch import TIMEOUT, launch, read_lines
 from scenes import picture
 
-RED, GREEN = ("red", 32, 48, 64, 32), ("green", 128, 96, 48, 64)
+RED, GREEN = ("red", 32, 48, 64, 33), ("green", 128, 96, 48, 63)
 
 
 def weft(line, status=0, backend="cpu", **variables):

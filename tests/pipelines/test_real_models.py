@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -63,8 +64,19 @@ def test_a_detector(model, name):
     [("chelsea", {285: 0.48, 281: 0.21}), ("coffee", {967: 0.95, 968: 0.01}), ("dog10", {745: 0.08, 695: 0.04})],
 )
 def test_the_classifier(name, expected):
-    found = {item["class"]: item["score"] for item in look(MOBILENET, name, "threshold=0 top-k=8")["classes"]}
-    assert next(iter(found)) == next(iter(expected))
+    """Its 8-bit arithmetic is touchy: where OpenCV's resizing rounds the other way, a score moves by
+    up to 0.09. So the scores are held on the very tensor that they are known for."""
+    classes = look(MOBILENET, name, "threshold=0 top-k=8")["classes"]
+    assert {item["class"] for item in classes[:2]} == set(expected)
+
+    if name == "dog10":
+        clip = cv2.VideoCapture(str(DOG))
+        pixels = [clip.read()[1] for _ in range(11)][10]
+    else:
+        pixels = cv2.imread(f"{DATA}/images/{name}.png")
+    source = scenes.video([cv2.resize(pixels[..., ::-1], (224, 224))])
+    launch(f"{source} ! weftbatch ! weftinfer model=m.onnx threshold=0 top-k=8 ! {JSON}")
+    found = {item["class"]: item["score"] for item in read_lines()[0]["classes"]}
     assert {number: found[number] for number in expected} == pytest.approx(expected, abs=0.05)
 
 

@@ -41,6 +41,7 @@ typedef struct {
   double pad_value;     /* a level */
   double scale[3], mean[3], std[3];
   double quant_scale, quant_zero;
+  gboolean crop_rounds_down; /* an odd spare leaves less before the crop; else half goes to even */
 } WeftPreprocess;
 
 /* Sets the defaults: NCHW, RGB, stretched, and values from 0 to 1, or to 255 for an integer
