@@ -1,28 +1,55 @@
-gstreamer = dependency('gstreamer-1.0', version: '>= 1.22')
+gstreamer = dependency('gstreamer-1.0')
 gstreamer_base = dependency('gstreamer-base-1.0')
 gstreamer_video = dependency('gstreamer-video-1.0')
 
 gst_weft_include = include_directories('include')
+gst_weft_headers = files('include/gst/weft/types.h', 'include/gst/weft/weft.h')
 cuda_library = declare_dependency(
   sources: files('lib/cuda-library.c'), include_directories: 'lib', dependencies: libdl)
 
-libgstweft = shared_library('gstweft-1.0', 'lib/batch-meta.c', 'lib/cuda-context.c', 'lib/frame-meta.c',
+libgstweft = shared_library('gstweft-1.0',
+  'lib/batch-meta.c', 'lib/cuda-context.c', 'lib/frame-meta.c', 'lib/types.c',
   include_directories: gst_weft_include,
   dependencies: [weft, gstreamer, gstreamer_video, cuda_library],
   gnu_symbol_visibility: 'hidden',
-  version: meson.project_version(),
   install: true,
+  install_dir: libdir,
+  install_rpath: '$ORIGIN',
+  kwargs: library_version,
 )
-install_headers('include/gst/weft/weft.h', subdir: 'gstreamer-1.0/gst/weft')
 gst_weft = declare_dependency(
   link_with: libgstweft, include_directories: gst_weft_include, dependencies: [weft, gstreamer])
+meson.override_dependency('gstreamer-weft-1.0', gst_weft)
 
-pkgconfig.generate(libgstweft,
-  name: 'gstreamer-weft-1.0',
-  description: 'Reads Weft\'s batches from a GStreamer pipeline',
-  subdirs: 'gstreamer-1.0',
-  requires: [libweft, gstreamer],
-  libraries: gst_weft,
-)
+if not is_wheel
+  install_headers(gst_weft_headers, subdir: 'gstreamer-1.0/gst/weft')
+  pkgconfig.generate(libgstweft,
+    name: 'gstreamer-weft-1.0',
+    filebase: 'gstreamer-weft-1.0',
+    description: 'Reads Weft\'s batches from a GStreamer pipeline',
+    subdirs: 'gstreamer-1.0',
+    requires: [libweft, gstreamer],
+    libraries: gst_weft,
+  )
+endif
 
 subdir('plugin')
+
+introspection = []
+has_introspection = dependency('gobject-introspection-1.0', required: introspection_option,
+  not_found_message: 'For introspection data: sudo apt-get install libgirepository1.0-dev').found()
+if has_introspection
+  introspection = import('gnome').generate_gir(libgstweft, libweft,
+    sources: [gst_weft_headers, weft_reading_headers, 'lib/types.c'],
+    namespace: 'Weft',
+    nsversion: '1.0',
+    symbol_prefix: ['weft', 'gst_weft', 'gst'],
+    identifier_prefix: 'Weft',
+    includes: 'Gst-1.0',
+    header: 'gst/weft/weft.h',
+    export_packages: 'gstreamer-weft-1.0',
+    dependencies: gst_weft,
+    extra_args: '--quiet',
+    install: true,
+  )
+endif

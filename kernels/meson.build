@@ -16,6 +16,7 @@ foreach name, flags : cpu_variants
   cpu_passes += static_library('kernels-' + name,
     'cpu/elements.c', 'cpu/lines.c', 'cpu/pass.c', 'cpu/workspace.c',
     c_args: flags + ['-DWEFT_FOR_' + name.to_upper(), '-fno-trapping-math'],
+    override_options: always_optimised,
     gnu_symbol_visibility: 'hidden')
 endforeach
 
@@ -60,4 +61,5 @@ if nvcc.found()
 endif
 
 kernels = static_library('kernels', kernel_sources,
-  c_args: '-fno-trapping-math', link_whole: cpu_passes, dependencies: libm, gnu_symbol_visibility: 'hidden')
+  c_args: '-fno-trapping-math', link_whole: cpu_passes, dependencies: libm,
+  override_options: always_optimised, gnu_symbol_visibility: 'hidden')

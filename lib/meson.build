@@ -25,6 +25,9 @@ weft_headers = files(
   'include/weft/weft.h',
 )
 
+# What introspection sees: enough to read a batch.
+weft_reading_headers = files('include/weft/base.h', 'include/weft/batch.h', 'include/weft/frame.h')
+
 # Both libweft and the engine are built with these.
 shared_sources = files('core/error.c', 'core/file.c', 'exchange/npy-header.c')
 
@@ -79,23 +82,33 @@ libweft = shared_library('weft', shared_sources,
   # Its threads last as long as the process.
   link_args: '-Wl,-z,nodelete',
   gnu_symbol_visibility: 'hidden',
-  version: meson.project_version(),
+  override_options: always_optimised,
   install: true,
+  install_dir: libdir,
+  kwargs: library_version,
 )
-install_headers(weft_headers, subdir: 'weft')
 weft = declare_dependency(link_with: libweft, include_directories: public_include, dependencies: glib)
-pkgconfig.generate(libweft, description: 'Images and tensors on the CPU and CUDA', requires: glib,
-  libraries: weft)
+meson.override_dependency('weft', weft)
+if not is_wheel
+  install_headers(weft_headers, subdir: 'weft')
+  pkgconfig.generate(libweft, description: 'Images and tensors on the CPU and CUDA', requires: glib,
+    libraries: weft)
+endif
 
 # What the elements are thin over. It uses libweft as any program does, and is linked into the
 # plugin, so that none of it is an interface that must be kept.
 engine = declare_dependency(
   link_with: static_library('weft-engine', shared_sources,
+    'backend/curl-api.c',
+    'backend/http.c',
     'backend/onnx-api.c',
     'backend/onnx-graph.c',
     'backend/onnx-run.c',
     'backend/onnx.c',
     'backend/port.c',
+    'backend/protocol.c',
+    'backend/remote.c',
+    'backend/server.c',
     'batch/clips.c',
     'batch/packer.c',
     'batch/policy.c',
@@ -147,6 +160,7 @@ engine = declare_dependency(
     c_args: has_nvtx ? '-DWEFT_HAS_NVTX' : [],
     include_directories: lib_include,
     dependencies: [weft, json_glib, libm, libdl, cuda_header],
+    override_options: always_optimised,
     gnu_symbol_visibility: 'hidden',
   ),
   include_directories: lib_include,

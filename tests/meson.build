@@ -1,4 +1,4 @@
-gstreamer_check = dependency('gstreamer-check-1.0', required: get_option('tests'))
+gstreamer_check = dependency('gstreamer-check-1.0', required: tests_option)
 if not gstreamer_check.found()
   subdir_done()
 endif
@@ -35,6 +35,10 @@ if cc.has_header('onnxruntime/core/session/onnxruntime_c_api.h')
       link_with: simulator,
     )
   endif
+endif
+
+if cc.has_header('curl/curl.h')
+  static_library('curl-api', 'lib/curl-api.c', dependencies: engine)
 endif
 
 gstreamer_analytics = dependency('gstreamer-analytics-1.0', version: '>= 1.28', required: false)

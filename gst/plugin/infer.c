@@ -5,7 +5,7 @@
 #include "elements.h"
 #include "model/model.h"
 
-enum { PROP_MODEL = GST_WEFT_FIRST_OWN_PROPERTY, PROP_DEVICE, PROP_DESCRIPTION };
+enum { PROP_MODEL = GST_WEFT_FIRST_OWN_PROPERTY, PROP_MODELINFO, PROP_DEVICE, PROP_DESCRIPTION };
 
 G_DECLARE_FINAL_TYPE(GstWeftInfer, gst_weft_infer, GST, WEFT_INFER, GstWeftStage)
 
@@ -13,13 +13,21 @@ struct _GstWeftInfer {
   GstWeftStage parent;
 
   /* protected by the object lock */
-  WeftModel *model; /* the stage's thread needs no lock, since it is gone before this changes */
-  char *path, *device;
+  WeftModel *model; /* the streaming threads need no lock, since they are gone when it changes */
+  char *path, *modelinfo, *device;
   GstStructure *description;
   GArray *output_names;
   WeftSeries times;
   GstClockTime latency; /* as last announced */
 };
+
+/* What a buffer carries from start_ahead() to process(). */
+typedef struct {
+  WeftRun *run;
+  gint64 time;
+} Started;
+
+static G_DEFINE_QUARK(weft_started, started)
 
 G_DEFINE_TYPE(GstWeftInfer, gst_weft_infer, gst_weft_stage_get_type())
 GST_ELEMENT_REGISTER_DEFINE(weftinfer, "weftinfer", GST_RANK_NONE, gst_weft_infer_get_type())
@@ -45,12 +53,26 @@ static void note_run(GstWeftInfer *self, gint64 microseconds) {
     gst_weft_announce_latency(self);
 }
 
+static void started_free(gpointer data) {
+  g_clear_pointer(&((Started *)data)->run, weft_run_free);
+  g_free(data);
+}
+
+static void start_ahead(GstWeftStage *stage, GstBuffer **buffer) {
+  Started *started = g_new(Started, 1);
+  *buffer = gst_buffer_make_writable(*buffer);
+  started->time = g_get_monotonic_time();
+  started->run = weft_model_start(GST_WEFT_INFER(stage)->model, gst_buffer_get_weft_batch(*buffer));
+  gst_mini_object_set_qdata(GST_MINI_OBJECT(*buffer), started_quark(), started, started_free);
+}
+
 static GstFlowReturn process(GstWeftStage *stage, GstBuffer *taken, GError **error) {
   GstWeftInfer *self = GST_WEFT_INFER(stage);
   g_autoptr(GstBuffer) buffer = taken;
+  g_autofree Started *ahead = gst_mini_object_steal_qdata(GST_MINI_OBJECT(buffer), started_quark());
   WeftBatch *batch = gst_weft_buffer_edit_batch(&buffer);
-  const gint64 started = g_get_monotonic_time();
-  if (!weft_model_run(self->model, batch, error))
+  const gint64 started = ahead ? ahead->time : g_get_monotonic_time();
+  if (!weft_model_run(self->model, batch, ahead ? ahead->run : NULL, error))
     return GST_FLOW_ERROR;
   if (weft_batch_get_n_slots(batch) > 0)
     note_run(self, g_get_monotonic_time() - started);
@@ -129,13 +151,14 @@ static void post_note(WeftNoteKind kind, const char *text, gpointer element) {
 static gboolean start(GstWeftStage *stage, const WeftSettings *settings, GError **error) {
   GstWeftInfer *self = GST_WEFT_INFER(stage);
   GST_OBJECT_LOCK(self);
-  g_autofree char *path = g_strdup(self->path), *device = g_strdup(self->device);
+  g_autofree char *path = g_strdup(self->path), *modelinfo = g_strdup(self->modelinfo), *device = g_strdup(self->device);
   GST_OBJECT_UNLOCK(self);
   if (!path)
     return weft_fail(error, INVALID, "no model is set; give model=FILE.onnx");
 
   const WeftModelParams params = {
       .path = path,
+      .description = modelinfo,
       .properties = settings,
       .device = device,
       .upstream = gst_weft_query_device(stage->sink),
@@ -147,6 +170,7 @@ static gboolean start(GstWeftStage *stage, const WeftSettings *settings, GError 
     return FALSE;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
   self->model = model;
+  stage->n_ahead = MAX(weft_model_count_requests(model), 1) - 1;
   self->description = describe(model);
   self->output_names = g_array_ref(weft_model_get_output_names(model));
   self->times.count = self->latency = 0;
@@ -170,6 +194,8 @@ static void set_property(GObject *object, guint id, const GValue *value,
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
   if (id == PROP_MODEL)
     gst_weft_set_string(&self->path, value, NULL);
+  else if (id == PROP_MODELINFO)
+    gst_weft_set_string(&self->modelinfo, value, NULL);
   else if (id == PROP_DEVICE)
     gst_weft_set_string(&self->device, value, "auto");
   else
@@ -179,8 +205,10 @@ static void set_property(GObject *object, guint id, const GValue *value,
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec G_GNUC_UNUSED) {
   GstWeftInfer *self = GST_WEFT_INFER(object);
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
-  if (id == PROP_MODEL || id == PROP_DEVICE)
-    g_value_set_string(value, id == PROP_MODEL ? self->path : self->device);
+  if (id == PROP_MODEL)
+    g_value_take_string(value, self->path && weft_is_server_url(self->path) ? weft_server_url_show(self->path) : g_strdup(self->path));
+  else if (id == PROP_MODELINFO || id == PROP_DEVICE)
+    g_value_set_string(value, id == PROP_DEVICE ? self->device : self->modelinfo);
   else if (id == PROP_DESCRIPTION)
     g_value_set_boxed(value, self->description);
   else
@@ -190,6 +218,7 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
 static void finalize(GObject *object) {
   GstWeftInfer *self = GST_WEFT_INFER(object);
   g_free(self->path);
+  g_free(self->modelinfo);
   g_free(self->device);
   G_OBJECT_CLASS(gst_weft_infer_parent_class)->finalize(object);
 }
@@ -204,13 +233,14 @@ static void gst_weft_infer_class_init(GstWeftInferClass *klass) {
   object_class->get_property = get_property;
   object_class->finalize = finalize;
   gst_weft_install_settings(object_class, WEFT_FIRST_MODEL_KEY, WEFT_FIRST_CROP_KEY);
+  gst_weft_install_settings(object_class, WEFT_FIRST_SERVER_KEY, WEFT_N_KEYS);
   gst_weft_install_device(object_class, PROP_DEVICE);
   gst_weft_install_description(object_class, PROP_DESCRIPTION);
   g_object_class_install_property(
       object_class, PROP_MODEL,
       g_param_spec_string("model", "model",
-                          "An ONNX file. MODEL.modelinfo beside it gives what is not set here",
-                          NULL, GST_WEFT_PARAM_FLAGS));
+                          "An ONNX file, or a URL such as http://host:8000/v2/models/NAME", NULL, GST_WEFT_PARAM_FLAGS));
+  g_object_class_install_property(object_class, PROP_MODELINFO, g_param_spec_string("modelinfo", "modelinfo", "The description that gives what is not set here; MODEL.modelinfo if unset", NULL, GST_WEFT_PARAM_FLAGS));
   gst_element_class_set_static_metadata(
       GST_ELEMENT_CLASS(klass), "Weft inference", "Filter/Analyzer/Video",
       "Runs a model on batches, and decodes what it finds", GST_WEFT_AUTHOR);
@@ -219,6 +249,7 @@ static void gst_weft_infer_class_init(GstWeftInferClass *klass) {
   stage_class->start = start;
   stage_class->stop = stop;
   stage_class->set_flushing = set_flushing;
+  stage_class->start_ahead = start_ahead;
   stage_class->process = process;
   stage_class->forget_source = forget_source;
   stage_class->query = query;

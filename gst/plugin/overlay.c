@@ -200,7 +200,7 @@ static void gst_weft_overlay_class_init(GstWeftOverlayClass *klass) {
   object_class->set_property = set_property;
   object_class->get_property = get_property;
   object_class->finalize = finalize;
-  gst_weft_install_settings(object_class, WEFT_FIRST_OVERLAY_KEY, WEFT_N_KEYS);
+  gst_weft_install_settings(object_class, WEFT_FIRST_OVERLAY_KEY, WEFT_FIRST_SERVER_KEY);
 
   GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
   gst_weft_add_template(element_class, "src", GST_PAD_SRC, GST_PAD_ALWAYS,

@@ -27,15 +27,22 @@ static inline gboolean weft_dtype_can_be_quantised(WeftDType dtype) {
 }
 
 typedef struct WeftBackend WeftBackend;
+typedef struct WeftRequest WeftRequest;
 
 struct WeftBackend {
   GArray *inputs, *outputs; /* WeftPort */
   WeftStream *stream;       /* its device is where tensors must live */
   const char *version;      /* of the runtime, for people */
+  int most_slots; /* that a free batch axis takes; 0 for any number */
+  int most_requests; /* that are under way at once; 0 without `submit` */
 
   /* Queues the model on `stream`, and adds a new tensor to `outputs` for each output. There is a
    * contiguous tensor for each input, which may be dropped as soon as this returns. */
   gboolean (*run)(WeftBackend *, WeftTensor *const *inputs, GPtrArray *outputs, GError **);
+
+  /* In place of `run`, for a model that is elsewhere: starts a request and returns. It keeps the
+   * inputs, which must not be written again. */
+  WeftRequest *(*submit)(WeftBackend *, WeftTensor *const *inputs, GError **);
 
   /* A new copy of what the model says of itself under that key, or NULL. */
   char *(*read_metadata)(WeftBackend *, const char *key);
@@ -50,3 +57,20 @@ struct WeftBackend {
  * the runtime or the provider is missing. */
 WeftBackend *weft_onnx_backend_new(const char *path, WeftProvider provider, WeftDevice *device,
                                    GError **error);
+
+/* Whether `model` is a URL, of any scheme, and so no file. */
+gboolean weft_is_server_url(const char *model);
+
+/* Such a URL with *** for all that may be a secret. */
+char *weft_server_url_show(const char *url);
+
+typedef void WeftWarnFunc(const char *text, gpointer user_data);
+
+/* Asks the server what the model takes and gives. It calls `warn` from any thread. */
+WeftBackend *weft_remote_backend_new(const char *url, const WeftSettings *settings, WeftWarnFunc *warn, gpointer user_data, GError **error);
+
+/* Once, from any thread: adds the outputs as `run` does. */
+gboolean weft_request_wait(WeftRequest *request, GPtrArray *outputs, GError **error);
+
+/* Cancels it, if it is still under way. */
+void weft_request_free(WeftRequest *request);

@@ -19,17 +19,30 @@ gboolean weft_ort_check(WeftOrtHandle status, GError **error) {
   return weft_fail(error, MODEL, "%s", g_strchomp(message));
 }
 
+/* Where the message below has pip put it. The name of the file holds its version. */
+static void *open_users_copy(void) {
+  g_autofree char *path = g_build_filename(g_get_user_data_dir(), "weft/onnxruntime/capi", NULL);
+  g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+  for (const char *name; folder && (name = g_dir_read_name(folder));) {
+    g_autofree char *file = g_build_filename(path, name, NULL);
+    if (g_str_has_prefix(name, "libonnxruntime.so"))
+      return dlopen(file, RTLD_NOW | RTLD_LOCAL);
+  }
+  return NULL;
+}
+
 static void *open_library(const char *named, GError **error) {
   void *library = dlopen(named ? named : "libonnxruntime.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library)
     return library;
 
   g_autofree char *cause = g_utf8_make_valid(dlerror(), -1);
-  if (!named && (library = dlopen("libonnxruntime.so", RTLD_NOW | RTLD_LOCAL)))
+  if (!named && ((library = dlopen("libonnxruntime.so", RTLD_NOW | RTLD_LOCAL)) || (library = open_users_copy())))
     return library;
-  weft_set_error(error, UNAVAILABLE, "cannot load ONNX Runtime (%s); %s", cause,
-                 named ? "correct " VARIABLE ", which must name libonnxruntime.so"
-                       : "install it, or name its libonnxruntime.so in " VARIABLE);
+  if (named)
+    weft_set_error(error, UNAVAILABLE, "cannot load ONNX Runtime (%s); correct " VARIABLE ", which must name libonnxruntime.so", cause);
+  else
+    weft_set_error(error, UNAVAILABLE, "cannot load ONNX Runtime (%s); name its libonnxruntime.so in " VARIABLE ", or install it with: pip install --no-deps --target %s/weft onnxruntime", cause, g_get_user_data_dir());
   return NULL;
 }
 

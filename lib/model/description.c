@@ -115,7 +115,7 @@ static gboolean read_line(Reader *reader, char *line, GError **error) {
   return read_entry(reader, g_strchomp(line), bare_value(equals + 1), error);
 }
 
-static char *find_beside(const char *model) {
+char *weft_description_find_beside(const char *model) {
   g_autofree char *full = g_strconcat(model, ".modelinfo", NULL);
   if (g_file_test(full, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK))
     return g_steal_pointer(&full);
@@ -127,9 +127,9 @@ static char *find_beside(const char *model) {
   return g_file_test(brief, G_FILE_TEST_EXISTS) ? g_steal_pointer(&brief) : NULL;
 }
 
-gboolean weft_description_load(WeftDescription *description, const char *model, GError **error) {
+gboolean weft_description_load(WeftDescription *description, const char *path, GError **error) {
   description->theirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-  description->path = find_beside(model);
+  description->path = g_strdup(path);
   if (!description->path)
     return TRUE;
 

@@ -15,8 +15,11 @@ typedef struct {
 
 void weft_description_clear(WeftDescription *description);
 
-/* Reads the description that lies beside `model`, if one does. */
-gboolean weft_description_load(WeftDescription *description, const char *model, GError **error);
+/* The path of the description that lies beside `model`, or NULL. */
+char *weft_description_find_beside(const char *model);
+
+/* With a NULL `path` it is empty. */
+gboolean weft_description_load(WeftDescription *description, const char *path, GError **error);
 
 /* An entry outside [weft], or NULL. */
 const char *weft_description_find(const WeftDescription *description, const char *group,

@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "model/needs.h"
+#include "model/runner.h"
 
 #include <weft/batch.h>
 
@@ -11,11 +12,12 @@ typedef struct WeftModel WeftModel;
 
 typedef enum { WEFT_NOTE_INFO, WEFT_NOTE_WARNING } WeftNoteKind;
 
-/* Tells the user of a choice that was made for them, or of a doubt. */
+/* Tells the user of a choice that was made for them, or of a doubt. From any thread. */
 typedef void WeftNoteFunc(WeftNoteKind kind, const char *text, gpointer user_data);
 
 typedef struct {
-  const char *path;
+  const char *path; /* or a server's URL */
+  const char *description; /* NULL for the one beside the model */
   const WeftSettings *properties; /* these outrank the description */
   const char *device;             /* as for weft_device_get() */
   WeftDevice *upstream;           /* where batches will be; may be NULL */
@@ -33,8 +35,16 @@ GPtrArray *weft_model_get_labels(const WeftModel *model);
 
 /* run.c */
 
-/* Adds the outputs to `batch`, and the results to the frames that it completes. */
-gboolean weft_model_run(WeftModel *model, WeftBatch *batch, GError **error);
+/* How many batches it pays to have under way; 0 for a model that runs here. Thread safe. */
+guint weft_model_count_requests(const WeftModel *model);
+
+/* For a model that takes requests, one other thread at a time may call this. NULL if the batch has
+ * no slots, or is not what the model needs. */
+WeftRun *weft_model_start(WeftModel *model, const WeftBatch *batch);
+
+/* Adds the outputs to `batch`, and the results to the frames that it completes. Takes `started`,
+ * which may be NULL. */
+gboolean weft_model_run(WeftModel *model, WeftBatch *batch, WeftRun *started, GError **error);
 
 void weft_model_forget_source(WeftModel *model, guint source, guint64 stream);
 

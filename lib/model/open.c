@@ -43,7 +43,7 @@ static gboolean settle_settings(WeftModel *model, const WeftModelParams *params,
   WeftBrought *brought = &model->brought;
   if (!weft_description_apply_input(&model->description, input->name, &input->info, error) ||
       !weft_brought_read_ultralytics(brought, model->backend, error) ||
-      !weft_brought_read_hugging_face(brought, params->path, error))
+      !(weft_is_server_url(params->path) || weft_brought_read_hugging_face(brought, params->path, error)))
     return FALSE;
   weft_brought_yield_to(brought, &input->info);
   weft_settings_fill(&model->settings, &model->description.settings);
@@ -98,14 +98,30 @@ static gboolean prepare_decoding(WeftModel *model, GError **error) {
          weft_decoder_fit(model->decoding.kind, &outputs, &reading, error);
 }
 
+static void warn_of_server(const char *text, gpointer model) {
+  weft_model_note(model, WEFT_NOTE_WARNING, "%s", text);
+}
+
+/* `choice` receives where it runs, in words. */
+static WeftBackend *open_backend(WeftModel *model, const WeftModelParams *params, char **choice, GError **error) {
+  const WeftSettings *settings = &model->settings;
+  if (!weft_is_server_url(params->path))
+    return weft_provider_open(params->path, settings, params->device, params->upstream, choice, error);
+  if (weft_settings_get_integer(params->properties, WEFT_KEY_PROVIDER) != WEFT_PROVIDER_AUTO) {
+    weft_set_error(error, INVALID, "a server chooses its own provider; leave that unset");
+    return NULL;
+  }
+  *choice = g_strdup_printf("running on the server, with max-requests=%d", weft_settings_get_integer(settings, WEFT_KEY_MAX_REQUESTS));
+  return weft_remote_backend_new(params->path, settings, warn_of_server, model, error);
+}
+
 static gboolean load(WeftModel *model, const WeftModelParams *params, GError **error) {
   const char *labels = weft_settings_get_text(&model->settings, WEFT_KEY_LABELS);
   if (labels && !(model->labels = weft_labels_load(labels, error)))
     return FALSE;
 
   g_autofree char *choice = NULL;
-  model->backend = weft_provider_open(params->path, &model->settings, params->device,
-                                      params->upstream, &choice, error);
+  model->backend = open_backend(model, params, &choice, error);
   if (model->backend)
     model->inputs = weft_inputs_new(
         model->backend, weft_settings_get_integer(&model->settings, WEFT_KEY_SIZE_ORDER), error);
@@ -121,19 +137,23 @@ static gboolean load(WeftModel *model, const WeftModelParams *params, GError **e
   return TRUE;
 }
 
-WeftModel *weft_model_new(const WeftModelParams *params, GError **error) {
+static gboolean check_file(const char *path, GError **error) {
   goffset size;
-  if (!weft_settings_check(params->properties, error))
+  const int fd = weft_open_regular_file(path, "model", &size, error);
+  return fd >= 0 && close(fd) == 0;
+}
+
+WeftModel *weft_model_new(const WeftModelParams *params, GError **error) {
+  const gboolean is_file = !weft_is_server_url(params->path);
+  if (!weft_settings_check(params->properties, error) || (is_file && !check_file(params->path, error)))
     return NULL;
-  const int fd = weft_open_regular_file(params->path, "model", &size, error);
-  if (fd < 0)
-    return NULL;
-  close(fd);
 
   g_autoptr(WeftModel) model = g_new0(WeftModel, 1);
-  if (!weft_description_load(&model->description, params->path, error))
+  g_autofree char *beside = is_file ? weft_description_find_beside(params->path) : NULL;
+  if (!weft_description_load(&model->description, params->description ? params->description : beside, error))
     return NULL;
-  model->name = g_filename_display_name(params->path);
+  g_autofree char *shown = is_file ? g_strdup(params->path) : weft_server_url_show(params->path);
+  model->name = g_filename_display_name(shown);
   model->note = params->note;
   model->user_data = params->user_data;
   weft_settings_fill(&model->settings, params->properties);

@@ -14,9 +14,18 @@ struct WeftRunner {
   WeftInputs *inputs;
   WeftDevice *device;
   gint64 fixed_slots; /* -1 if the batch axis is free */
-  WeftTensor *staging;
+  WeftTensor *staging; /* owned by the thread that starts runs */
+
+  /* owned by the thread that finishes them */
   WeftPool **pools;    /* for each output */
   WeftMemoryKind kind; /* of them all; WEFT_MEMORY_HOST until the first run */
+};
+
+struct WeftRun {
+  gint64 slice_slots;
+  GPtrArray *requests; /* one for each slice, if the back end takes them */
+  GPtrArray *parts; /* all the outputs of the first slice, then of the next */
+  GError *error;
 };
 
 WeftRunner *weft_runner_new(WeftBackend *backend, WeftInputs *inputs) {
@@ -151,10 +160,15 @@ static gboolean copy_part(WeftRunner *runner, WeftTensor *joined, gint64 start,
   return to && weft_tensor_copy(to, from, runner->backend->stream, error);
 }
 
-/* `parts` has all the outputs of the first slice, then of the next. Where slices differ in length,
- * as lists of boxes do, the shorter are padded with zeros. */
-static gboolean join(WeftRunner *runner, guint index, const GPtrArray *parts, gint64 slice_slots,
-                     WeftBatch *batch, GError **error) {
+/* A fixed batch axis is filled up; a free one takes what is left. */
+static gint64 count_slice(const WeftRunner *runner, const WeftRun *run, const WeftBatch *batch, gint64 start) {
+  return runner->fixed_slots > 0 ? runner->fixed_slots : MIN(run->slice_slots, weft_batch_get_n_slots(batch) - start);
+}
+
+/* Where slices differ in length, as lists of boxes do, the shorter are padded with zeros. */
+static gboolean join(WeftRunner *runner, guint index, const WeftRun *run, WeftBatch *batch, GError **error) {
+  const GPtrArray *parts = run->parts;
+  const gint64 slice_slots = run->slice_slots;
   const guint n_outputs = runner->backend->outputs->len, n_slices = parts->len / n_outputs;
   const WeftPort *port = &g_array_index(runner->backend->outputs, WeftPort, index);
   g_autofree WeftTensorInfo *infos = g_new(WeftTensorInfo, n_slices);
@@ -162,7 +176,7 @@ static gboolean join(WeftRunner *runner, guint index, const GPtrArray *parts, gi
   gboolean ragged = FALSE;
 
   for (guint i = 0; i < n_slices; i++) {
-    if (!describe_part(runner, port, parts->pdata[i * n_outputs + index], slice_slots, &infos[i],
+    if (!describe_part(runner, port, parts->pdata[i * n_outputs + index], count_slice(runner, run, batch, i * slice_slots), &infos[i],
                        error))
       return FALSE;
     if (i == 0)
@@ -198,23 +212,53 @@ static WeftMemoryKind choose_kind(const GPtrArray *parts, gint64 slots) {
   return bytes / slots > SMALL_OUTPUT_BYTES ? WEFT_MEMORY_DEVICE : WEFT_MEMORY_PINNED;
 }
 
-gboolean weft_runner_run(WeftRunner *runner, WeftBatch *batch, GError **error) {
-  WeftBackend *backend = runner->backend;
-  const gint64 slots = weft_batch_get_n_slots(batch);
-  const gint64 slice_slots = runner->fixed_slots > 0 ? runner->fixed_slots : slots;
-  g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)weft_tensor_unref);
+/* A run */
 
-  for (gint64 start = 0; start < slots; start += slice_slots) {
-    g_autoptr(WeftTensor) slice =
-        get_slice(runner, weft_batch_get_tensor(batch), start, slice_slots, error);
-    WeftTensor *const *inputs = slice ? weft_inputs_complete(runner->inputs, slice, error) : NULL;
-    if (!inputs || !backend->run(backend, inputs, parts, error))
-      return FALSE;
-    if (runner->kind == WEFT_MEMORY_HOST)
-      runner->kind = choose_kind(parts, slice_slots);
+static gboolean start_slice(WeftRunner *runner, WeftRun *run, const WeftBatch *batch, gint64 start, GError **error) {
+  WeftBackend *backend = runner->backend;
+  g_autoptr(WeftTensor) slice = get_slice(runner, weft_batch_get_tensor(batch), start, count_slice(runner, run, batch, start), error);
+  WeftTensor *const *inputs = slice ? weft_inputs_complete(runner->inputs, slice, error) : NULL;
+  if (!inputs || !backend->submit)
+    return inputs && backend->run(backend, inputs, run->parts, error);
+
+  WeftRequest *request = backend->submit(backend, inputs, error);
+  if (request)
+    g_ptr_array_add(run->requests, request);
+  /* It is the request's now. */
+  g_clear_pointer(&runner->staging, weft_tensor_unref);
+  return request != NULL;
+}
+
+WeftRun *weft_runner_start(WeftRunner *runner, const WeftBatch *batch) {
+  const gint64 slots = weft_batch_get_n_slots(batch), most = runner->fixed_slots > 0 ? runner->fixed_slots : runner->backend->most_slots;
+  WeftRun *run = g_new0(WeftRun, 1);
+  run->slice_slots = most > 0 ? most : slots;
+  run->requests = g_ptr_array_new_with_free_func((GDestroyNotify)weft_request_free);
+  run->parts = g_ptr_array_new_with_free_func((GDestroyNotify)weft_tensor_unref);
+  for (gint64 start = 0; start < slots && start_slice(runner, run, batch, start, &run->error);)
+    start += run->slice_slots;
+  return run;
+}
+
+gboolean weft_runner_finish(WeftRunner *runner, WeftRun *run, WeftBatch *batch, GError **error) {
+  if (run->error) {
+    g_propagate_error(error, g_steal_pointer(&run->error));
+    return FALSE;
   }
-  for (guint i = 0; slots > 0 && i < backend->outputs->len; i++)
-    if (!join(runner, i, parts, slice_slots, batch, error))
+  for (guint i = 0; i < run->requests->len; i++)
+    if (!weft_request_wait(run->requests->pdata[i], run->parts, error))
+      return FALSE;
+  if (runner->kind == WEFT_MEMORY_HOST)
+    runner->kind = choose_kind(run->parts, MAX(runner->fixed_slots, weft_batch_get_n_slots(batch)));
+  for (guint i = 0; i < runner->backend->outputs->len; i++)
+    if (!join(runner, i, run, batch, error))
       return FALSE;
   return TRUE;
+}
+
+void weft_run_free(WeftRun *run) {
+  g_ptr_array_unref(run->requests);
+  g_ptr_array_unref(run->parts);
+  g_clear_error(&run->error);
+  g_free(run);
 }

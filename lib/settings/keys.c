@@ -217,6 +217,12 @@ const WeftKeyInfo weft_keys[WEFT_N_KEYS] = {
     [WEFT_KEY_MAGNIFY] = NUMBER("magnify", "1", 0.25, 8,
                                 "Multiplies the size of lines and text, which follows the frame's"),
     [WEFT_KEY_FONT] = OTHER("font", TEXT, "Sans Bold", "A family and style, as Pango names them"),
+
+    [WEFT_KEY_MAX_REQUESTS] = INTEGER("max-requests", "4", 1, 256, "Requests to a server that may be under way at once"),
+    [WEFT_KEY_REQUEST_TIMEOUT_MS] = INTEGER("request-timeout-ms", "30000", 1, G_MAXINT, "How long one attempt at a request may take"),
+    [WEFT_KEY_RETRIES] = INTEGER("retries", "6", 0, G_MAXINT - 1, "How often a request is tried again, after waits that double from 250 ms up to 8 s"),
+    [WEFT_KEY_TOKEN_FILE] = OTHER("token-file", PATH, NULL, "A file with the server's bearer token; WEFT_SERVER_TOKEN holds it if unset"),
+    [WEFT_KEY_CA_FILE] = OTHER("ca-file", PATH, NULL, "A PEM file of the authority that signed the server's certificate"),
 };
 
 const char *weft_key_get_choice_name(WeftKey key, int value) {

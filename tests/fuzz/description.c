@@ -7,14 +7,14 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static const WeftTensorInfo input = {sizeof input, WEFT_DTYPE_FLOAT32, 4,
                                        .shape = {-1, 3, 32, -1}};
-  g_autofree char *path = fuzz_write("m.onnx.modelinfo", data, size), *model = fuzz_path("m.onnx");
+  g_autofree char *path = fuzz_write("m.onnx.modelinfo", data, size);
   g_autoptr(GError) error = NULL;
   g_auto(WeftDescription) description = {0};
-  if (!fuzz_outcome(weft_description_load(&description, model, &error), &error) ||
+  if (!fuzz_outcome(weft_description_load(&description, path, &error), &error) ||
       !fuzz_outcome(weft_description_apply_input(&description, "images", &input, &error), &error))
     return 0;
 
-  g_assert_cmpstr(description.path, ==, path);
+  
   WeftNeeds *needs = weft_needs_new("m.onnx", &input, &description.settings, NULL);
   g_assert_nonnull(needs);
   fuzz_recipe(&(WeftSettings){0}, needs);

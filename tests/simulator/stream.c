@@ -55,7 +55,7 @@ CUstream sim_stream_new(CUcontext context, unsigned flags) {
 }
 
 static CUstream resolve(CUcontext context, CUstream stream) {
-  if (!stream)
+  if (!stream || stream == CU_STREAM_LEGACY)
     return context->default_stream;
   SIM_REQUIRE(!stream->destroyed, "a stream is used after it was destroyed");
   SIM_REQUIRE(stream->context == context, "a stream is not of the current context");

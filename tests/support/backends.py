@@ -84,6 +84,8 @@ def environment(backend="cpu", **extra):
         **os.environ,
         "PATH": f"{BUILD}/pipelines/weft:{os.environ['PATH']}",
         "GST_PLUGIN_PATH": BUILD / "gst/plugin",
+        "GI_TYPELIB_PATH": BUILD / "gst",
+        "PYTHONPATH": BUILD / "python",
         "GST_REGISTRY": BUILD / f"registry-{'simulated' if simulated else 'real'}.bin",
         "G_DEBUG": "fatal-criticals",
         "LC_ALL": "C.UTF-8",

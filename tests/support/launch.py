@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -83,3 +84,11 @@ def results(infer="", batch="", **keywords):
 def driver_counts(path="counts"):
     pairs = (line.split() for line in Path(path).read_text().splitlines())
     return {name: int(count) for name, count in pairs}
+
+
+def python(*arguments, backend="cpu", **variables):
+    """What Python prints when it is given these arguments, and Weft's package."""
+    words = [sys.executable, *map(str, arguments)]
+    result = subprocess.run(words, env=environment(backend, **variables), capture_output=True, text=True, timeout=TIMEOUT)
+    assert result.returncode == 0, result.stderr
+    return result.stdout

@@ -74,6 +74,7 @@ void gst_weft_batch_source_flushes(GstWeftBatch *self, GstEvent *event) {
   const gboolean revives = !starts && !self->seeking && self->ended;
   self->flushed_for_seek |= first_of_seek;
   self->ended &= !revives;
+  self->asked_to_end &= !revives;
   g_mutex_unlock(&self->lock);
 
   if (first_of_seek || revives)

@@ -5,6 +5,7 @@
 #include <weft/weft.h>
 
 #define GST_WEFT_TENSOR_CAPS "tensor/strided"
+#define GST_WEFT_NNSTREAMER_CAPS "other/tensors, format=(string)static, num_tensors=(int)1"
 #define GST_WEFT_STANDARD_DEFINITION_LINES 576
 
 typedef struct {
@@ -24,3 +25,6 @@ gboolean gst_weft_video_format_parse(GstWeftVideoFormat *format, const GstCaps *
 
 GstCaps *gst_weft_tensor_caps_new(const WeftTensorInfo *info);
 gboolean gst_weft_tensor_caps_parse(WeftTensorInfo *info, const GstCaps *caps);
+
+/* The same tensor in NNStreamer's words, at any rate. Empty for a type that it lacks. */
+GstCaps *gst_weft_nnstreamer_caps_new(const WeftTensorInfo *info);

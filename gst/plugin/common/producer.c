@@ -60,10 +60,26 @@ static void comment_on_recipe(gpointer element, const WeftRecipe *recipe) {
         "as int8, all levels above 127 are the same; most such models need quant-zero=-128");
 }
 
+/* Weft's own caps, unless downstream takes only NNStreamer's and the pad may give those. */
+static GstCaps *choose_caps(const GstWeftProducer *producer, const GstCaps *wanted) {
+  g_autoptr(GstCaps) own = gst_weft_tensor_caps_new(&producer->recipe.tensor);
+  g_autoptr(GstCaps) other = gst_weft_nnstreamer_caps_new(&producer->recipe.tensor);
+  g_autoptr(GstCaps) allowed = gst_pad_get_pad_template_caps(producer->src);
+  g_autoptr(GstCaps) kind = gst_caps_from_string(GST_WEFT_NNSTREAMER_CAPS);
+  if (gst_caps_can_intersect(own, wanted) || !gst_caps_can_intersect(kind, wanted) || !gst_caps_can_intersect(other, allowed))
+    return g_steal_pointer(&own);
+  return gst_caps_fixate(gst_caps_can_intersect(other, wanted) ? gst_caps_intersect(other, (GstCaps *)wanted) : g_steal_pointer(&other));
+}
+
+static GstCaps *get_caps(const GstWeftProducer *producer) {
+  g_autoptr(GstCaps) wanted = gst_pad_peer_query_caps(producer->src, NULL);
+  return choose_caps(producer, wanted);
+}
+
 gboolean gst_weft_producer_start(GstWeftProducer *producer, WeftDevice *device, GError **error) {
   comment_on_recipe(GST_PAD_PARENT(producer->src), &producer->recipe);
-  g_autoptr(GstCaps) caps = gst_weft_tensor_caps_new(&producer->recipe.tensor);
   g_autoptr(GstCaps) wanted = gst_pad_peer_query_caps(producer->src, NULL);
+  g_autoptr(GstCaps) caps = choose_caps(producer, wanted);
   if (!gst_caps_can_intersect(caps, wanted)) {
     g_autofree char *ours = gst_caps_to_string(caps), *theirs = gst_caps_to_string(wanted);
     return weft_fail(error, INVALID,
@@ -82,14 +98,14 @@ gboolean gst_weft_producer_start(GstWeftProducer *producer, WeftDevice *device, 
 void gst_weft_producer_push_caps(GstWeftProducer *producer) {
   if (!producer->recipe.preprocess.width || !producer->recipe.preprocess.height)
     return;
-  g_autoptr(GstCaps) caps = gst_weft_tensor_caps_new(&producer->recipe.tensor);
+  g_autoptr(GstCaps) caps = get_caps(producer);
   gst_pad_push_event(producer->src, gst_event_new_caps(caps));
 }
 
 /* Stock queues and sinks keep batches without saying so. They bound themselves, so they get room.
  */
 static guint choose_pool_size(const GstWeftProducer *producer, gsize batch_bytes) {
-  g_autoptr(GstCaps) caps = gst_weft_tensor_caps_new(&producer->recipe.tensor);
+  g_autoptr(GstCaps) caps = get_caps(producer);
   g_autoptr(GstQuery) query = gst_query_new_allocation(caps, FALSE);
   guint min = 0, max = 0;
   if (producer->recipe.pool_size)

@@ -3,8 +3,11 @@
 static const WeftSettings unset;
 
 static GType register_choices(const WeftKeyInfo *info) {
-  g_autofree char *name =
-      g_strdup_printf("GstWeft%c%sChoice", g_ascii_toupper(*info->name), info->name + 1);
+  g_autoptr(GString) camel = g_string_new("GstWeft");
+  for (const char *at = info->name; *at; at++)
+    if (*at != '-')
+      g_string_append_c(camel, at == info->name || at[-1] == '-' ? g_ascii_toupper(*at) : *at);
+  const char *name = g_string_append(camel, "Choice")->str;
   if (g_type_from_name(name))
     return g_type_from_name(name);
 

@@ -60,11 +60,14 @@ static GstFlowReturn deliver(gpointer owner, gpointer item) {
 /* The pads */
 
 static GstFlowReturn chain(GstPad *pad G_GNUC_UNUSED, GstObject *parent, GstBuffer *taken) {
-  GstWeftOutlet *outlet = &((GstWeftStage *)parent)->outlet;
+  GstWeftStage *self = (GstWeftStage *)parent;
   g_autoptr(GstBuffer) buffer = taken;
-  const GstFlowReturn flow =
-      gst_weft_require_batch(parent, buffer) ? gst_weft_outlet_wait(outlet, 0) : GST_FLOW_ERROR;
-  return flow == GST_FLOW_OK ? gst_weft_outlet_put(outlet, g_steal_pointer(&buffer)) : flow;
+  const GstFlowReturn flow = gst_weft_require_batch(self, buffer) ? gst_weft_outlet_wait(&self->outlet, self->n_ahead) : GST_FLOW_ERROR;
+  if (flow != GST_FLOW_OK)
+    return flow;
+  if (self->n_ahead > 0)
+    CLASS_OF(self)->start_ahead(self, &buffer);
+  return gst_weft_outlet_put(&self->outlet, g_steal_pointer(&buffer));
 }
 
 static void set_flushing(GstWeftStage *self, gboolean flushing) {
@@ -94,6 +97,15 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   return ok;
 }
 
+static void ask_for_more_batches(GstQuery *query, guint more) {
+  g_autoptr(GstBufferPool) pool = NULL;
+  guint size, min, max;
+  if (gst_query_get_n_allocation_pools(query) == 0)
+    return;
+  gst_query_parse_nth_allocation_pool(query, 0, &pool, &size, &min, &max);
+  gst_query_set_nth_allocation_pool(query, 0, pool, size, min + more, max ? max + more : 0);
+}
+
 static gboolean query(GstPad *pad, GstObject *parent, GstQuery *query) {
   GstWeftStage *self = (GstWeftStage *)parent;
   const GstWeftStageClass *klass = CLASS_OF(self);
@@ -106,6 +118,8 @@ static gboolean query(GstPad *pad, GstObject *parent, GstQuery *query) {
     return FALSE;
   if (klass->get_latency && GST_QUERY_TYPE(query) == GST_QUERY_LATENCY)
     gst_weft_add_latency(query, klass->get_latency(self), FALSE);
+  if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION)
+    ask_for_more_batches(query, self->n_ahead);
   return TRUE;
 }
 

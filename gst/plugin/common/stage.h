@@ -1,5 +1,6 @@
 /* The base of the elements that take batches. Each works on a thread of its own, so that upstream
- * prepares the next batch meanwhile. It holds one at a time, which keeps frames fresh. */
+ * prepares the next batch meanwhile. It holds one at a time, which keeps frames fresh, unless it
+ * starts work ahead. */
 #pragma once
 
 #include "common/outlet.h"
@@ -13,6 +14,7 @@ typedef struct {
   GstPad *sink, *src;
   GstWeftOutlet outlet;
   WeftSettings settings; /* protected by the object lock */
+  guint n_ahead; /* more batches that it holds; only `start` may set it */
 } GstWeftStage;
 
 /* All but `process` may be NULL. */
@@ -25,6 +27,9 @@ typedef struct {
 
   /* From any thread: work should end early, or no longer. */
   void (*set_flushing)(GstWeftStage *, gboolean flushing);
+
+  /* On upstream's thread, if `n_ahead` is set: begins the work on a buffer, which it may replace. */
+  void (*start_ahead)(GstWeftStage *, GstBuffer **);
 
   /* On the stage's thread. They take what they are given; `process` has NULL when the alarm rings.
    * An error that it sets is posted, and ends the stream. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gst/gst.h>
+#include <gst/weft/types.h>
 #include <weft/weft.h>
 
 G_BEGIN_DECLS

@@ -1,0 +1,173 @@
+#include "backend/http.h"
+
+#include "backend/curl-api.h"
+
+#define LOOK_INTERVAL_MS 20
+/* Tensors are large, and libcurl's own buffers would take a system call for each 16 or 64 KiB. */
+#define BUFFER_BYTES (512L << 10)
+
+struct WeftHttp {
+  void *multi; /* it keeps the connection */
+};
+
+typedef struct {
+  const WeftHttpRequest *request;
+  WeftHttpReply *reply;
+  gsize sent;
+  char cause[WEFT_CURL_ERROR_SIZE];
+} Exchange;
+
+WeftHttp *weft_http_new(void) {
+  WeftHttp *http = g_new(WeftHttp, 1);
+  http->multi = weft_curl.multi_init();
+  return http;
+}
+
+void weft_http_free(WeftHttp *http) {
+  weft_curl.multi_cleanup(http->multi);
+  g_free(http);
+}
+
+void weft_http_reply_clear(WeftHttpReply *reply) {
+  if (reply->body)
+    g_string_free(reply->body, TRUE);
+  *reply = (WeftHttpReply){0};
+}
+
+/* What libcurl calls */
+
+static size_t give_body(char *to, size_t size, size_t count, Exchange *exchange) {
+  const GPtrArray *body = exchange->request->body;
+  gsize skipped = exchange->sent;
+  for (guint i = 0; i < body->len; i++) {
+    gsize length;
+    const char *part = g_bytes_get_data(body->pdata[i], &length);
+    if (skipped < length) {
+      const gsize given = MIN(length - skipped, size * count);
+      memcpy(to, part + skipped, given);
+      exchange->sent += given;
+      return given;
+    }
+    skipped -= length;
+  }
+  return 0;
+}
+
+/* For when a kept connection turns out to have been closed. */
+static int rewind_body(Exchange *exchange, gint64 offset, int origin G_GNUC_UNUSED) {
+  exchange->sent = offset;
+  return 0;
+}
+
+static size_t take_body(const char *from, size_t size, size_t count, Exchange *exchange) {
+  GString *body = exchange->reply->body;
+  if (body->len + size * count > exchange->request->largest_reply)
+    return 0;
+  g_string_append_len(body, from, (gssize)(size * count));
+  return size * count;
+}
+
+static size_t take_header(const char *from, size_t size, size_t count, Exchange *exchange) {
+  static const char name[] = WEFT_JSON_LENGTH_HEADER ":";
+  g_autofree char *line = g_strndup(from, size * count);
+  if (g_ascii_strncasecmp(line, name, strlen(name)) == 0)
+    exchange->reply->json_length = g_ascii_strtoull(line + strlen(name), NULL, 10);
+  return size * count;
+}
+
+/* An exchange */
+
+static void *list_headers(const WeftHttpRequest *request) {
+  void *headers = weft_curl.slist_append(NULL, "Expect:");
+  if (request->token) {
+    g_autofree char *line = g_strconcat("Authorization: Bearer ", request->token, NULL);
+    headers = weft_curl.slist_append(headers, line);
+  }
+  if (request->body) {
+    g_autofree char *line = g_strdup_printf(WEFT_JSON_LENGTH_HEADER ": %" G_GSIZE_FORMAT, g_bytes_get_size(request->body->pdata[0]));
+    headers = weft_curl.slist_append(headers, line);
+    headers = weft_curl.slist_append(headers, "Content-Type: application/octet-stream");
+  }
+  return headers;
+}
+
+#define SET(option, value) weft_curl.easy_setopt(easy, WEFT_CURLOPT_##option, value)
+
+static void set_up(void *easy, Exchange *exchange, void *headers) {
+  const WeftHttpRequest *request = exchange->request;
+  SET(URL, request->url);
+  SET(HTTPHEADER, headers);
+  SET(NOSIGNAL, 1L);
+  SET(TIMEOUT_MS, (long)request->timeout_ms);
+  SET(ERRORBUFFER, exchange->cause);
+  SET(BUFFERSIZE, BUFFER_BYTES);
+  SET(WRITEFUNCTION, take_body);
+  SET(WRITEDATA, exchange);
+  SET(HEADERFUNCTION, take_header);
+  SET(HEADERDATA, exchange);
+  if (request->ca_file)
+    SET(CAINFO, request->ca_file);
+  if (!request->body)
+    return;
+
+  gint64 size = 0;
+  for (guint i = 0; i < request->body->len; i++)
+    size += (gint64)g_bytes_get_size(request->body->pdata[i]);
+  SET(POST, 1L);
+  SET(POSTFIELDSIZE_LARGE, size);
+  SET(UPLOAD_BUFFERSIZE, BUFFER_BYTES);
+  SET(READFUNCTION, give_body);
+  SET(READDATA, exchange);
+  SET(SEEKFUNCTION, rewind_body);
+  SET(SEEKDATA, exchange);
+}
+
+static gboolean check(int result, const Exchange *exchange, GError **error) {
+  const char *cause = *exchange->cause ? exchange->cause : weft_curl.easy_strerror(result);
+  switch (result) {
+  case WEFT_CURLE_OK:
+    return TRUE;
+  case WEFT_CURLE_PEER_FAILED_VERIFICATION:
+  case WEFT_CURLE_SSL_CACERT_BADFILE:
+    return weft_fail(error, INVALID, "the server's certificate cannot be verified (%s); use the name that it was made for, and give its authority's PEM file as ca-file", cause);
+  case WEFT_CURLE_UNSUPPORTED_PROTOCOL:
+  case WEFT_CURLE_URL_MALFORMAT:
+    return weft_fail(error, INVALID, "%s; check the URL, and that its port is the server's for HTTP and not for gRPC", cause);
+  case WEFT_CURLE_WRITE_ERROR:
+    return weft_fail(error, LIMIT, "the server's reply is above the limit of %" G_GSIZE_FORMAT " MiB; check the URL, or lower batch-size", exchange->request->largest_reply >> 20);
+  default:
+    return weft_fail(error, UNAVAILABLE, "%s", cause);
+  }
+}
+
+/* curl_easy_perform() would notice a cancellation only once a second. */
+static gboolean perform(WeftHttp *http, Exchange *exchange, GError **error) {
+  const WeftHttpRequest *request = exchange->request;
+  for (int count; !request->is_cancelled(request->user_data);) {
+    if (weft_curl.multi_perform(http->multi, &count) != 0)
+      return weft_fail(error, NO_MEMORY, "libcurl ran out of memory or sockets; lower max-requests");
+    const WeftCurlMessage *done = weft_curl.multi_info_read(http->multi, &count);
+    if (done)
+      return check(done->result, exchange, error);
+    weft_curl.multi_poll(http->multi, NULL, 0, LOOK_INTERVAL_MS, NULL);
+  }
+  return weft_fail(error, CANCELLED, "the request was cancelled");
+}
+
+gboolean weft_http_exchange(WeftHttp *http, const WeftHttpRequest *request, WeftHttpReply *reply, GError **error) {
+  weft_http_reply_clear(reply);
+  *reply = (WeftHttpReply){.body = g_string_new(NULL), .json_length = G_MAXSIZE};
+  Exchange exchange = {.request = request, .reply = reply};
+  void *easy = weft_curl.easy_init(), *headers = list_headers(request);
+  set_up(easy, &exchange, headers);
+  gboolean ok = weft_curl.multi_add_handle(http->multi, easy) == 0 || weft_fail(error, NO_MEMORY, "libcurl ran out of memory; lower max-requests");
+  ok = ok && perform(http, &exchange, error);
+  if (ok)
+    weft_curl.easy_getinfo(easy, WEFT_CURLINFO_RESPONSE_CODE, &reply->status);
+  reply->json_length = MIN(reply->json_length, reply->body->len);
+
+  weft_curl.multi_remove_handle(http->multi, easy);
+  weft_curl.easy_cleanup(easy);
+  weft_curl.slist_free_all(headers);
+  return ok;
+}

@@ -1,0 +1,131 @@
+/* A model on an inference server. A thread sees each request through, so several are under way. */
+#include "backend/protocol.h"
+#include "backend/server.h"
+
+/* A mistyped URL should not take as long to report as a server may take to restart. */
+#define RETRIES_AT_START 2
+
+typedef struct {
+  WeftBackend backend;
+  WeftServer *server;
+  int retries;
+  GThreadPool *threads;
+} Remote;
+
+struct WeftRequest {
+  GPtrArray *body, *outputs;
+  GError *error;
+  GAsyncQueue *done; /* gets one item, after which the two before it are the caller's */
+  gint abandoned;    /* atomic */
+};
+
+static void request_clear(gpointer data) {
+  WeftRequest *request = data;
+  g_ptr_array_unref(request->outputs);
+  g_clear_error(&request->error);
+  g_async_queue_unref(request->done);
+}
+
+static void see_through(gpointer data, gpointer backend) {
+  WeftRequest *request = data;
+  const Remote *remote = backend;
+  const WeftServerCall call = {"/infer", request->body, remote->retries, &request->abandoned};
+  g_auto(WeftHttpReply) reply = {0};
+  if (weft_server_call(remote->server, &call, &reply, &request->error))
+    weft_protocol_read_outputs(&reply, remote->backend.outputs, request->outputs, &request->error);
+  g_clear_pointer(&request->body, g_ptr_array_unref);
+  g_async_queue_push(request->done, request);
+  g_atomic_rc_box_release_full(request, request_clear);
+}
+
+static WeftRequest *submit(WeftBackend *backend, WeftTensor *const *inputs, GError **error) {
+  for (guint i = 0; i < backend->inputs->len; i++)
+    if (!weft_memory_begin_access(weft_tensor_get_memory(inputs[i]), WEFT_ACCESS_READ, NULL, error))
+      return NULL;
+  WeftRequest *request = g_atomic_rc_box_new0(WeftRequest);
+  request->body = weft_protocol_write_request(backend, inputs);
+  request->outputs = g_ptr_array_new_with_free_func((GDestroyNotify)weft_tensor_unref);
+  request->done = g_async_queue_new();
+  g_thread_pool_push(((Remote *)backend)->threads, g_atomic_rc_box_acquire(request), NULL);
+  return request;
+}
+
+gboolean weft_request_wait(WeftRequest *request, GPtrArray *outputs, GError **error) {
+  g_async_queue_pop(request->done);
+  if (request->error) {
+    g_propagate_error(error, g_steal_pointer(&request->error));
+    return FALSE;
+  }
+  for (guint i = 0; i < request->outputs->len; i++)
+    g_ptr_array_add(outputs, weft_tensor_ref(request->outputs->pdata[i]));
+  return TRUE;
+}
+
+void weft_request_free(WeftRequest *request) {
+  g_atomic_int_set(&request->abandoned, TRUE);
+  g_atomic_rc_box_release_full(request, request_clear);
+}
+
+static char *read_metadata(WeftBackend *backend G_GNUC_UNUSED, const char *key G_GNUC_UNUSED) {
+  return NULL;
+}
+
+static void set_cancelled(WeftBackend *backend, gboolean cancelled) {
+  weft_server_set_cancelled(((Remote *)backend)->server, cancelled);
+}
+
+static void remote_free(WeftBackend *backend) {
+  Remote *remote = (Remote *)backend;
+  set_cancelled(backend, TRUE);
+  if (remote->threads)
+    g_thread_pool_free(remote->threads, FALSE, TRUE);
+  weft_server_free(remote->server);
+  weft_stream_unref(backend->stream);
+  g_array_unref(backend->inputs);
+  g_array_unref(backend->outputs);
+  g_free(remote);
+}
+
+static JsonNode *get(const Remote *remote, const char *path, int retries, GError **error) {
+  g_auto(WeftHttpReply) reply = {0};
+  const WeftServerCall call = {.path = path, .retries = retries};
+  return weft_server_call(remote->server, &call, &reply, error) ? weft_protocol_parse(&reply, error) : NULL;
+}
+
+static gboolean learn_model(Remote *remote, int retries, GError **error) {
+  WeftBackend *backend = &remote->backend;
+  g_autoptr(JsonNode) metadata = get(remote, "", retries, error);
+  if (!metadata || !weft_protocol_read_ports(metadata, "inputs", backend->inputs, error) ||
+      !weft_protocol_read_ports(metadata, "outputs", backend->outputs, error))
+    return FALSE;
+  /* Only Triton has this, and its metadata calls a bounded batch axis free. */
+  g_autoptr(JsonNode) config = get(remote, "/config", 0, NULL);
+  const double most = weft_json_as_number(weft_json_get(config, "max_batch_size"), 0);
+  backend->most_slots = most >= 1 ? (int)MIN(most, WEFT_MAX_SLOTS) : 0;
+  return TRUE;
+}
+
+WeftBackend *weft_remote_backend_new(const char *url, const WeftSettings *settings, WeftWarnFunc *warn, gpointer user_data, GError **error) {
+  WeftServer *server = weft_server_new(url, settings, warn, user_data, error);
+  if (!server)
+    return NULL;
+  Remote *remote = g_new0(Remote, 1);
+  remote->server = server;
+  remote->retries = weft_settings_get_integer(settings, WEFT_KEY_RETRIES);
+  remote->backend = (WeftBackend){
+      .inputs = weft_ports_new(),
+      .outputs = weft_ports_new(),
+      .stream = weft_stream_new_wrapped(weft_device_get_cpu(), NULL),
+      .most_requests = weft_settings_get_integer(settings, WEFT_KEY_MAX_REQUESTS),
+      .submit = submit,
+      .read_metadata = read_metadata,
+      .set_cancelled = set_cancelled,
+      .free = remote_free,
+  };
+  if (!learn_model(remote, weft_settings_is_set(settings, WEFT_KEY_RETRIES) ? remote->retries : RETRIES_AT_START, error)) {
+    remote_free(&remote->backend);
+    return NULL;
+  }
+  remote->threads = g_thread_pool_new(see_through, remote, remote->backend.most_requests, FALSE, NULL);
+  return &remote->backend;
+}

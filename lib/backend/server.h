@@ -1,0 +1,24 @@
+/* A model's address on an inference server, and how patiently and with what token it is called. */
+#pragma once
+
+#include "backend/backend.h"
+#include "backend/http.h"
+
+typedef struct WeftServer WeftServer;
+
+typedef struct {
+  const char *path;      /* after the model's URL */
+  const GPtrArray *body; /* as in a WeftHttpRequest */
+  int retries;
+  const gint *abandoned; /* atomic; may be NULL */
+} WeftServerCall;
+
+/* It calls `warn` from any thread, once for each outage. */
+WeftServer *weft_server_new(const char *url, const WeftSettings *settings, WeftWarnFunc *warn, gpointer user_data, GError **error);
+void weft_server_free(WeftServer *server);
+
+/* TRUE for a reply that says OK. Thread safe. */
+gboolean weft_server_call(WeftServer *server, const WeftServerCall *call, WeftHttpReply *reply, GError **error);
+
+/* While it is set, calls fail early, the current ones too. Thread safe. */
+void weft_server_set_cancelled(WeftServer *server, gboolean cancelled);

@@ -1,0 +1,46 @@
+/* weft._native: plain functions over capsules. The package's classes are written in Python. */
+#pragma once
+
+#define Py_LIMITED_API 0x030b0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <gst/weft/weft.h>
+
+/* For whatever may wait. */
+#define WITHOUT_GIL(...) \
+  do { \
+    PyThreadState *thread_ = PyEval_SaveThread(); \
+    __VA_ARGS__; \
+    PyEval_RestoreThread(thread_); \
+  } while (0)
+
+#define NATIVE_FUNCTION(name) static PyObject *name(PyObject *module G_GNUC_UNUSED, PyObject *arguments)
+#define NATIVE_ENTRY(name) {#name, name, METH_VARARGS, NULL}
+
+extern PyMethodDef pipeline_functions[], property_functions[], batch_functions[], tensor_functions[];
+
+/* module.c */
+
+typedef enum { NATIVE_OBJECT, NATIVE_BATCH, NATIVE_TENSOR } NativeKind;
+
+/* A capsule that takes the reference, or None for NULL. */
+PyObject *native_wrap(NativeKind kind, gpointer taken);
+
+/* For PyArg_ParseTuple's "O&". */
+int as_object(PyObject *capsule, gpointer object);
+int as_batch(PyObject *capsule, gpointer batch);
+int as_tensor(PyObject *capsule, gpointer tensor);
+
+/* Raises weft.Error, and is NULL. */
+PyObject *native_raise(const GError *error);
+
+/* None for NULL. Bytes that are not UTF-8 are kept as Python keeps those of a file's name. */
+PyObject *native_text(const char *text);
+
+typedef PyObject *NativeItemFunc(gconstpointer owner, guint index);
+PyObject *native_tuple(gconstpointer owner, guint count, NativeItemFunc *item);
+
+/* dlpack.c */
+
+/* `stream` is the array API's: -1 has this thread wait. */
+PyObject *native_export(WeftTensor *tensor, Py_ssize_t stream, gboolean versioned, gboolean writable);

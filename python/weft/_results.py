@@ -1,0 +1,137 @@
+"""What was found in a frame. These are plain data: they keep no pixels alive, and can be pickled."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from . import _native
+
+SKIPPED, TRACKED = 1, 2
+
+
+class Box(NamedTuple):
+    """In the pixels of the frame as it arrived."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @property
+    def corners(self) -> tuple[float, float, float, float]:
+        return self.x, self.y, self.x + self.width, self.y + self.height
+
+
+@dataclass(slots=True)
+class Class:
+    label: str | None
+    class_id: int
+    score: float
+
+
+@dataclass(slots=True)
+class Mask:
+    """The class of each pixel of a map that `mapping` lays over the frame, valid within `box`."""
+
+    width: int
+    height: int
+    box: Box
+    mapping: tuple[float, float, float, float, float, float]
+    data: bytes = field(repr=False)
+
+    @property
+    def classes(self) -> memoryview:
+        """uint16 [height, width]; `numpy.asarray` takes it."""
+        return memoryview(self.data).cast("H", (self.height, self.width))
+
+
+@dataclass(slots=True)
+class Object:
+    label: str | None
+    class_id: int
+    score: float
+    box: Box
+    id: int | None
+    """Of its track."""
+    predicted: bool
+    """By the tracker, in a frame that the model skipped."""
+    classes: list[Class]
+    """What later models said of it, as are `objects` and `masks`."""
+    objects: list[Object]
+    masks: list[Mask]
+
+
+@dataclass(slots=True)
+class Frame:
+    source: int
+    name: str | None
+    frame: int
+    """Counts its source's frames from 0, dropped ones too."""
+    pts: int | None
+    """In nanoseconds."""
+    width: int
+    height: int
+    skipped: bool
+    tracked: bool
+    classes: list[Class]
+    objects: list[Object]
+    masks: list[Mask]
+
+    def to_dict(self) -> dict[str, Any]:
+        """With the fields of a line from weftjson."""
+        name = {} if self.name is None else {"name": self.name}
+        return {
+            "source": self.source, **name, "frame": self.frame, "pts": self.pts, "width": self.width, "height": self.height,
+            "objects": [_object_to_dict(found, self.tracked) for found in self.objects],
+            **_findings_to_dict(self),
+            **({"skipped": True} if self.skipped else {}),
+        }
+
+
+def _class_to_dict(found: Class | Object) -> dict[str, Any]:
+    return {"label": found.label, "class": found.class_id, "score": float(f"{found.score:.6g}")}
+
+
+def _box_to_list(box: Box) -> list[float]:
+    left, top, right, bottom = (round(edge, 2) for edge in box.corners)
+    return [left, top, round(right - left, 2), round(bottom - top, 2)]
+
+
+def _mask_to_dict(mask: Mask) -> dict[str, Any]:
+    runs = itertools.groupby(memoryview(mask.data).cast("H"))
+    return {
+        "width": mask.width, "height": mask.height, "box": _box_to_list(mask.box), "mapping": [float(f"{number:.9g}") for number in mask.mapping],
+        "runs": [number for value, run in runs for number in (value, len(list(run)))],
+    }
+
+
+def _findings_to_dict(owner: Frame | Object) -> dict[str, Any]:
+    masks = {"masks": [_mask_to_dict(mask) for mask in owner.masks]} if owner.masks else {}
+    return {"classes": [_class_to_dict(found) for found in owner.classes], **masks}
+
+
+def _object_to_dict(found: Object, tracked: bool) -> dict[str, Any]:
+    within = [_object_to_dict(inner, False) for inner in found.objects]
+    return {
+        **_class_to_dict(found),
+        "box": _box_to_list(found.box),
+        **({"id": found.id} if tracked or found.id else {}),
+        **({"predicted": True} if found.predicted else {}),
+        **_findings_to_dict(found),
+        **({"objects": within} if within else {}),
+    }
+
+
+def read_frame(raw: _native.RawFrame) -> Frame:
+    identity, flags, objects, classes, masks = raw
+    frame = Frame(*identity, bool(flags & SKIPPED), bool(flags & TRACKED), [Class(*found) for found in classes], [], [])
+    owners: dict[int, Frame | Object] = {-1: frame}
+    for index, (parent, label, class_id, score, box, track, predicted, said) in enumerate(objects):
+        owners[index] = found = Object(label, class_id, score, Box(*box), track or None, bool(predicted), [Class(*one) for one in said], [], [])
+        owners[parent].objects.append(found)
+    for owner, width, height, box, mapping, data in masks:
+        owners[owner].masks.append(Mask(width, height, Box(*box), mapping, data))
+    return frame

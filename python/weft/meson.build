@@ -1,0 +1,20 @@
+python_sources = ['__init__.py', '__main__.py', '_batch.py', '_keywords.py', '_native.pyi',
+                  '_pipeline.py', '_places.py', '_results.py', '_stream.py', '_tensor.py', 'py.typed']
+python.install_sources(python_sources, subdir: 'weft', pure: false)
+
+# The build folder holds a whole package too, for PYTHONPATH.
+foreach source : python_sources
+  python_package += import('fs').copyfile(source)
+endforeach
+
+# For the stable ABI, so that one build serves every later Python.
+python_package += shared_module('_native', native_sources,
+  name_prefix: '',
+  name_suffix: 'abi3.so',
+  c_args: version_define,
+  dependencies: [gst_weft, libdl, python_headers.as_system().partial_dependency(compile_args: true, includes: true)],
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: python.get_install_dir(pure: false) / 'weft',
+  install_rpath: is_wheel ? '$ORIGIN/lib' : get_option('prefix') / libdir,
+)
