@@ -24,6 +24,7 @@ nvcc = find_program('nvcc', required: get_option('cuda'))
 cuda_header = dependency('', required: false)
 if nvcc.found()
   cuda_source = files('cuda/module.cu')
+  embed = find_program('cuda/embed.py')
 
   # Toolkits differ in where they keep cuda.h, and nvcc knows.
   plan = run_command(nvcc, '--dryrun', '-fatbin', cuda_source, check: true).stderr()
@@ -57,7 +58,7 @@ if nvcc.found()
     input: fatbin,
     output: 'fatbin.c',
     capture: true,
-    command: [find_program('cuda/embed.py'), '@INPUT@', 'weft_cuda_fatbin'])
+    command: [embed, '@INPUT@', 'weft_cuda_fatbin'])
 endif
 
 kernels = static_library('kernels', kernel_sources,

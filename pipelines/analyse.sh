@@ -22,7 +22,8 @@ for ((n = 0; $# > 0; n++)); do
   shift
 done
 
+# A track gets one look, so threshold=0 keeps its best class however unsure that is.
 exec gst-launch-1.0 -e weftbatch name=b ! weftinfer "model=$detector" ! wefttrack \
-  ! weftcrop "select=$chosen" once-per-track=true ! weftinfer "model=$classifier" ! tee name=t \
+  ! weftcrop "select=$chosen" once-per-track=true ! weftinfer "model=$classifier" threshold=0 ! tee name=t \
   t. ! weftjson ! filesink "location=$folder/results.jsonl" async=false \
   t. ! weftdemux name=d "${streams[@]}"

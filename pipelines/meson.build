@@ -1,4 +1,10 @@
+subdir('weft')
+if tests_option.disabled()
+  subdir_done()
+endif
+
 executable('count-objects', 'count-objects.c', dependencies: gst_weft)
 executable('picture-to-tensor', 'picture-to-tensor.c', dependencies: weft)
 executable('faces', 'faces.c', dependencies: [gst_weft, libm])
-subdir('weft')
+executable('user-buffers', 'runtimes/user-buffers.c', dependencies: gst_weft)
+subdir('cameras')

@@ -1,4 +1,4 @@
-/* ONNX Runtime does not tell how an output is quantised, so this looks into the file. It needs five
+/* ONNX Runtime does not tell how a tensor is quantised, so this looks into the file. It needs five
  * kinds of field, which does not justify a dependency on protobuf. What it cannot read, it leaves.
  */
 #include "backend/onnx.h"
@@ -140,34 +140,37 @@ static int find_scale_input(Span node) {
   return UNKNOWN;
 }
 
-static void trace_output(Span graph, WeftPort *port) {
-  Span node = find_named(graph, GRAPH_NODE, NODE_OUTPUT, span_of(port->name));
-  for (int i = 0; i < LONGEST_DETOUR && find_scale_input(node) == MOVES; i++)
-    node = find_named(graph, GRAPH_NODE, NODE_OUTPUT, nth_field(node, NODE_INPUT, 0));
-  const int input = find_scale_input(node);
-  if (input < 0)
-    return;
-
-  const Span zero_name = nth_field(node, NODE_INPUT, input + 1);
+static void read_pair(Span graph, Span node, int scale_input, WeftPort *port) {
+  const Span zero_name = nth_field(node, NODE_INPUT, scale_input + 1);
   float scale;
   gint32 zero = 0;
-  if (read_scale(find_constant(graph, nth_field(node, NODE_INPUT, input)), &scale) &&
-      (zero_name.size == 0 ||
-       read_zero(find_constant(graph, zero_name), port->info.dtype, &zero))) {
+  if (read_scale(find_constant(graph, nth_field(node, NODE_INPUT, scale_input)), &scale) &&
+      (zero_name.size == 0 || read_zero(find_constant(graph, zero_name), port->info.dtype, &zero))) {
     port->scale = scale;
     port->zero = zero;
   }
 }
 
-void weft_onnx_find_quantization(const char *path, GArray *outputs) {
+/* Back from an output, or on from an input, past the nodes that only move values. */
+static void trace(Span graph, WeftPort *port, gboolean is_input) {
+  const guint near = is_input ? NODE_INPUT : NODE_OUTPUT, far = is_input ? NODE_OUTPUT : NODE_INPUT;
+  Span node = find_named(graph, GRAPH_NODE, near, span_of(port->name));
+  for (int i = 0; i < LONGEST_DETOUR && find_scale_input(node) == MOVES; i++)
+    node = find_named(graph, GRAPH_NODE, near, nth_field(node, far, 0));
+  const Span kind = nth_field(node, NODE_OPERATOR, 0);
+  const gboolean dequantises = equal(kind, span_of("DequantizeLinear")) || equal(kind, span_of("QLinearConv"));
+  if (is_input ? dequantises : find_scale_input(node) >= 0)
+    read_pair(graph, node, is_input ? 1 : find_scale_input(node), port);
+}
+
+void weft_onnx_find_quantization(const char *path, GArray *ports, gboolean are_inputs) {
   g_autoptr(GMappedFile) file = NULL;
-  for (guint i = 0; i < outputs->len; i++) {
-    WeftPort *port = &g_array_index(outputs, WeftPort, i);
+  for (guint i = 0; i < ports->len; i++) {
+    WeftPort *port = &g_array_index(ports, WeftPort, i);
     if (!weft_dtype_can_be_quantised(port->info.dtype) ||
         (!file && !(file = g_mapped_file_new(path, FALSE, NULL))))
       continue;
-    const Span model = {(const guint8 *)g_mapped_file_get_contents(file),
-                        g_mapped_file_get_length(file)};
-    trace_output(nth_field(model, MODEL_GRAPH, 0), port);
+    const Span model = {(const guint8 *)g_mapped_file_get_contents(file), g_mapped_file_get_length(file)};
+    trace(nth_field(model, MODEL_GRAPH, 0), port, are_inputs);
   }
 }

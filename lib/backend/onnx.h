@@ -16,5 +16,5 @@ gboolean weft_onnx_run(WeftBackend *backend, WeftTensor *const *inputs, GPtrArra
 /* From an OrtTensorTypeAndShapeInfo. */
 gboolean weft_onnx_read_info(WeftOrtHandle shape, WeftTensorInfo *info, GError **error);
 
-/* onnx-graph.c: gives each integer output the scale and zero of the node that makes it. */
-void weft_onnx_find_quantization(const char *path, GArray *outputs);
+/* onnx-graph.c: gives each integer port the scale and zero of the node that reads or makes it. */
+void weft_onnx_find_quantization(const char *path, GArray *ports, gboolean are_inputs);

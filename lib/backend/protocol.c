@@ -122,7 +122,9 @@ static WeftTensor *tensor_of(WeftTensorInfo info, WeftDType dtype, gconstpointer
     return NULL;
   }
   g_autoptr(WeftTensor) tensor = weft_tensor_new(weft_device_get_cpu(), WEFT_MEMORY_HOST, &info, error);
-  return tensor && (size == 0 || weft_tensor_write(tensor, data, size, NULL, error)) ? g_steal_pointer(&tensor) : NULL;
+  if (tensor && size > 0)
+    memcpy(weft_tensor_get_data(tensor), data, size);
+  return g_steal_pointer(&tensor);
 }
 
 /* A server may answer in JSON although it was asked for bytes. */

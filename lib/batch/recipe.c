@@ -76,6 +76,9 @@ static gboolean resolve_slot(WeftRecipe *recipe, const WeftRecipeParams *params,
       .layout = weft_settings_get_integer(&settings, WEFT_KEY_LAYOUT),
       .color = weft_settings_get_integer(&settings, WEFT_KEY_COLOR),
   };
+  const gboolean has_first_shape = params->frame_height > 0 && !width && !height && weft_settings_get_integer(&settings, WEFT_KEY_FIT) == WEFT_FIT_STRETCH &&
+      (weft_settings_get_integer(&settings, WEFT_KEY_SHORTEST_EDGE) || weft_settings_get_integer(&settings, WEFT_KEY_LONGEST_EDGE));
+  recipe->first_aspect = has_first_shape ? (double)params->frame_width / params->frame_height : 0;
   recipe->interval = MAX(weft_settings_get_integer(&settings, WEFT_KEY_INTERVAL), 1);
   recipe->clip =
       (WeftClipShape){.length = weft_settings_get_integer(&settings, WEFT_KEY_CLIP_LENGTH)};

@@ -80,7 +80,7 @@ static void gather(WeftCollector *collector, const WeftSlot *slot, const WeftFin
     WeftBox *box = &sighting.candidate.box;
     sighting.candidate = g_array_index(found->objects, WeftCandidate, i);
     *box = weft_mapping_apply(&slot->mapping, *box);
-    if (slot->seams)
+    if (slot->seams || slot->object != WEFT_NO_OBJECT)
       *box = weft_box_intersect(*box, slot->region);
     sighting.is_cut = weft_seams_cut(slot, *box);
     g_array_append_val(collector->objects, sighting);

@@ -36,7 +36,22 @@ void weft_brought_hint(WeftBrought *brought, WeftDecoderKind decoder, const char
   brought->decoder_origin = g_strdup(origin);
 }
 
-void weft_brought_yield_to(WeftBrought *brought, const WeftTensorInfo *input) {
+/* Bytes stand for the normalised values if the model says how, and has room for those below 0.
+ * Any other such export has taken the arithmetic into its graph. */
+static void yield_values(WeftBrought *brought, const WeftPort *port) {
+  WeftSettings *settings = &brought->settings;
+  const gboolean is_from_zero = port->zero == (port->info.dtype == WEFT_DTYPE_INT8 ? G_MININT8 : 0);
+  if (port->scale != 0 && weft_settings_is_set(settings, WEFT_KEY_SCALE) && !(is_from_zero && weft_settings_is_set(settings, WEFT_KEY_MEAN))) {
+    weft_brought_set_number(brought, WEFT_KEY_QUANT_SCALE, port->scale, "the model's graph");
+    weft_brought_set_number(brought, WEFT_KEY_QUANT_ZERO, port->zero, "the model's graph");
+    return;
+  }
+  for (WeftKey key = WEFT_KEY_SCALE; key <= WEFT_KEY_STD; key++)
+    weft_settings_set(settings, key, NULL, NULL);
+}
+
+void weft_brought_yield_to(WeftBrought *brought, const WeftPort *port) {
+  const WeftTensorInfo *input = &port->info;
   static const WeftKey of_sides[] = {WEFT_KEY_SHORTEST_EDGE, WEFT_KEY_LONGEST_EDGE,
                                      WEFT_KEY_SIZE_MULTIPLE};
   WeftSettings *settings = &brought->settings;
@@ -54,8 +69,6 @@ void weft_brought_yield_to(WeftBrought *brought, const WeftTensorInfo *input) {
     weft_settings_set(settings, WEFT_KEY_CLIP_AXIS, NULL, NULL);
   }
 
-  /* Such an export has taken the arithmetic into the graph. */
-  for (WeftKey key = WEFT_KEY_SCALE; weft_dtype_get_size(input->dtype) == 1 && key <= WEFT_KEY_STD;
-       key++)
-    weft_settings_set(settings, key, NULL, NULL);
+  if (weft_dtype_get_size(input->dtype) == 1)
+    yield_values(brought, port);
 }

@@ -29,6 +29,6 @@ gboolean weft_brought_read_ultralytics(WeftBrought *brought, WeftBackend *backen
 gboolean weft_brought_read_hugging_face(WeftBrought *brought, const char *model, GError **error);
 
 /* Drops the sizes that the model's input fixes: an export may differ from what was trained. */
-void weft_brought_yield_to(WeftBrought *brought, const WeftTensorInfo *input);
+void weft_brought_yield_to(WeftBrought *brought, const WeftPort *port);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WeftBrought, weft_brought_clear)

@@ -45,7 +45,7 @@ static gboolean settle_settings(WeftModel *model, const WeftModelParams *params,
       !weft_brought_read_ultralytics(brought, model->backend, error) ||
       !(weft_is_server_url(params->path) || weft_brought_read_hugging_face(brought, params->path, error)))
     return FALSE;
-  weft_brought_yield_to(brought, &input->info);
+  weft_brought_yield_to(brought, input);
   weft_settings_fill(&model->settings, &model->description.settings);
   weft_settings_fill(&model->settings, &brought->settings);
   if (!model->labels && brought->labels)

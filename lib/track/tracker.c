@@ -7,11 +7,17 @@
 
 /* A weak object is believed only where a track is expected. */
 #define WEAK_MIN_IOU 0.4
+/* Until a track has been seen so often its speed is a guess. So for each frame that was skipped,
+ * boxes are compared as if each side were further out by this part of their size, up to a limit. */
+#define SIGHTINGS_FOR_SPEED 3
+#define REACH_PER_FRAME 0.2
+#define LONGEST_REACH 1.5
 
 typedef struct {
   WeftMotion motion;
   WeftObject last; /* its id is 0 until the track is confirmed */
   guint misses;    /* in a row */
+  guint sightings, skipped; /* in all; and frames since the model last looked */
   int object;      /* of the current frame, or WEFT_NO_OBJECT */
 } Track;
 
@@ -79,6 +85,10 @@ static gboolean is_free(const Matching *matching, guint index, gboolean strong) 
          (object->score >= matching->tracker->high_score) == strong;
 }
 
+static WeftBox widen(WeftBox box, double reach) {
+  return (WeftBox){box.x - reach * box.width, box.y - reach * box.height, (1 + 2 * reach) * box.width, (1 + 2 * reach) * box.height};
+}
+
 static void match(const Matching *matching, Round round) {
   const gboolean strong = round != WEAK_TO_CONFIRMED;
   const double min_iou = MAX(matching->tracker->min_iou, strong ? 0 : WEAK_MIN_IOU);
@@ -99,12 +109,13 @@ static void match(const Matching *matching, Round round) {
   int *chosen = g_new(int, tracks->len);
   for (guint i = 0; i < tracks->len; i++) {
     const Track *track = tracks->pdata[i];
-    const WeftBox expected = weft_motion_get_box(&track->motion);
+    const double reach = track->sightings < SIGHTINGS_FOR_SPEED ? MIN(track->skipped * REACH_PER_FRAME, LONGEST_REACH) : 0;
+    const WeftBox expected = widen(weft_motion_get_box(&track->motion), reach);
     for (guint j = 0; j < objects->len; j++) {
       const WeftObject *object =
           weft_frame_get_object(matching->frame, g_array_index(objects, int, j));
       *gain++ = object->class_id == track->last.class_id
-                    ? weft_box_iou(expected, object->box) - min_iou
+                    ? weft_box_iou(expected, widen(object->box, reach)) - min_iou
                     : 0;
     }
   }
@@ -135,7 +146,9 @@ static void follow(WeftTracker *tracker, GArray *tracks, WeftFrame *frame, gbool
   guint n_kept = 0;
   for (guint i = 0; i < tracks->len; i++) {
     Track *track = &g_array_index(tracks, Track, i);
+    track->skipped = 0;
     if (track->object != WEFT_NO_OBJECT) {
+      track->sightings += track->sightings < SIGHTINGS_FOR_SPEED;
       adopt_object(tracker, track, frame);
       weft_motion_correct(&track->motion, track->last.box);
     } else if (++track->misses > (track->last.id ? tracker->max_lost : 0)) {
@@ -148,7 +161,7 @@ static void follow(WeftTracker *tracker, GArray *tracks, WeftFrame *frame, gbool
   for (guint i = 0; i < n_objects; i++) {
     if (!is_free(&matching, i, TRUE))
       continue;
-    Track track = {.last = *weft_frame_get_object(frame, i), .object = (int)i};
+    Track track = {.last = *weft_frame_get_object(frame, i), .sightings = 1, .object = (int)i};
     track.motion = weft_motion_start(track.last.box);
     track.last.id = 0;
     track.last.since = weft_frame_get_pts(frame);
@@ -167,8 +180,9 @@ static int best_first(gconstpointer a, gconstpointer b) {
 static void foresee(GArray *tracks, WeftFrame *frame) {
   g_array_sort(tracks, best_first);
   for (guint i = 0; i < tracks->len; i++) {
-    const Track *track = &g_array_index(tracks, Track, i);
+    Track *track = &g_array_index(tracks, Track, i);
     const WeftObject *last = &track->last;
+    track->skipped++;
     if (!last->id || track->misses > 0)
       continue;
     const int added = weft_frame_add_object(frame, last->label, last->class_id, last->score,

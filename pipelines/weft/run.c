@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* timeout(1) signals both the process and its group. */
+#define ECHO_OF_A_SIGNAL (250 * G_TIME_SPAN_MILLISECOND)
 #define PROGRESS_INTERVAL_MS 200
 
 typedef struct {
@@ -20,7 +22,8 @@ typedef struct {
   Tally *tally;
   GMainLoop *loop;
   GHashTable *told; /* what many elements say alike is said once */
-  gboolean interrupted, failed;
+  gint64 interrupted; /* when, or 0 */
+  gboolean failed;
 } Run;
 
 static GstPadProbeReturn count_batch(GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info,
@@ -97,11 +100,13 @@ static gpointer send_end(gpointer pipeline) {
 /* The sources end, so that every frame under way gets its line and every video its index. */
 static gboolean on_interrupt(gpointer data) {
   Run *run = data;
+  if (run->interrupted && g_get_monotonic_time() - run->interrupted < ECHO_OF_A_SIGNAL)
+    return G_SOURCE_CONTINUE;
   if (run->interrupted) {
     say("stopped; videos may be incomplete");
     _exit(EXIT_FAILURE);
   }
-  run->interrupted = TRUE;
+  run->interrupted = g_get_monotonic_time();
   say("finishing; interrupt again to stop at once");
   g_thread_unref(g_thread_new("end", send_end, gst_object_ref(run->job->pipeline)));
   return G_SOURCE_CONTINUE;
@@ -122,6 +127,7 @@ static gboolean play(Run *run, const GPtrArray *sources) {
     tally_add_source(tally, sources->pdata[i]);
 
   gst_bus_add_watch(GST_ELEMENT_BUS(pipeline), on_message, run);
+  (void)signal(SIGPIPE, SIG_IGN);
   g_unix_signal_add(SIGINT, on_interrupt, run);
   g_unix_signal_add(SIGTERM, on_interrupt, run);
   /* A bar would be torn by the results. */
@@ -139,6 +145,19 @@ static gboolean play(Run *run, const GPtrArray *sources) {
   gst_element_set_state(pipeline, GST_STATE_NULL);
   gst_bus_remove_watch(GST_ELEMENT_BUS(pipeline));
   return ok && !tally_has_failures(tally);
+}
+
+static gboolean check_outputs_differ(const Run *run) {
+  const char *paths[] = {run->output, run->video->path, run->video->mosaic};
+  for (guint i = 0; i < G_N_ELEMENTS(paths); i++) {
+    const char *other = paths[(i + 1) % G_N_ELEMENTS(paths)];
+    g_autofree char *a = paths[i] ? g_canonicalize_filename(paths[i], NULL) : NULL, *b = other ? g_canonicalize_filename(other, NULL) : NULL;
+    if (a && g_strcmp0(a, b) == 0) {
+      say("%s is given for two outputs; give each its own name", other);
+      return FALSE;
+    }
+  }
+  return TRUE;
 }
 
 int command_run(char **arguments) {
@@ -179,7 +198,7 @@ int command_run(char **arguments) {
   run.output = g_strcmp0(output, "-") ? output : NULL;
 
   g_autoptr(GPtrArray) sources = g_ptr_array_new();
-  if (!build(&run, sources))
+  if (!check_outputs_differ(&run) || !build(&run, sources))
     return EXIT_USAGE;
   return job_prepare(&job, !run.quiet) && video_begin(&video) && write_lines_from(run.lines, run.output) && play(&run, sources) ? EXIT_SUCCESS
                                                                                      : EXIT_FAILURE;

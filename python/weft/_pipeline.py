@@ -108,14 +108,21 @@ class Pipeline:
                 if name is not None:
                     _keywords.set_property(source.pad, "source_name", name)
                 self._sources[number] = source
-                _native.attach(self._bin, source.element, source.pad)
-                if self._started and not self._ending:
-                    self._play(source.element)
+                if self._ending:
+                    # A pad would keep the end from coming. weftbatch remembers its properties.
+                    _native.detach(source.element, source.pad)
+                else:
+                    self._connect(source)
             except BaseException:
                 self._sources.pop(number, None)
                 _native.detach(source.element, source.pad)
                 raise
             return number
+
+    def _connect(self, source: Source) -> None:
+        _native.attach(self._bin, source.element, source.pad)
+        if self._started:
+            self._play(source.element)
 
     def remove(self, number: int) -> None:
         with self._lock:
@@ -180,9 +187,10 @@ class Pipeline:
 
     def _revive(self) -> None:
         self._ending = False
-        _native.flush(next(iter(self._sources.values())).pad)
-        for source in self._sources.values():
-            self._play(source.element)
+        for number, source in self._sources.items():
+            source.pad = _native.request_pad(self._chain[0], f"sink_{number}")
+            _native.flush(source.pad)
+            self._connect(source)
 
     def _watch_pool(self, batch: _native.BatchHandle) -> None:
         if len(self._blocks) <= self._usual_blocks:

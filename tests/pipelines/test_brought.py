@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from onnx.helper import make_node
 from PIL import Image
 
 import models
@@ -44,6 +45,7 @@ def configure(folder=".", name="preprocessor_config.json", **fields):
         ({"size": {"shortest_edge": 36}, "do_center_crop": True, "crop_size": {"height": 32, "width": 32}}, (64, 36), Image.BILINEAR, (16, 2, 48, 34)),
         ({"size": 36, "do_center_crop": True, "crop_size": 33}, (64, 36), Image.BILINEAR, (15, 1, 48, 34)),
 ({"size": 36, "do_center_crop": True, "crop_size": 36}, (64, 36), Image.BILINEAR, (14, 0, 50, 36)),
+        ({"size": 32, "crop_pct": 0.88, "do_center_crop": True, "crop_size": 32}, (64, 36), Image.BILINEAR, (16, 2, 48, 34)),
         ({"size": {"shortest_edge": 45, "longest_edge": 100}}, (80, 45), Image.BILINEAR, None),
         ({"size": 80, "max_size": 133, "feature_extractor_type": "DetrFeatureExtractor"}, (133, 75), Image.BILINEAR, None),
         ({"do_resize": False, "size": 10}, (160, 90), Image.BILINEAR, None),
@@ -166,3 +168,27 @@ def test_an_ultralytics_classifier_and_a_task_that_weft_cannot_decode():
 def test_broken_names(names):
     models.constant((1, 3, 64, 64), ultralytics("detect", names=names), output0=floats([[1, 0]]))
     refused(inference(), "names in its metadata")
+
+
+@pytest.mark.parametrize("fields", [{"size": {"max_height": 8, "max_width": 8}}, {"pad_size": {"height": 8, "width": 8}}, {"include_top": True}])
+def test_what_weft_does_not_read_gets_a_warning(fields):
+    models.copying(FREE)
+    configure(**fields)
+    assert "which Weft does not read" in launch(inference("decoder=none"), warns=True)
+
+
+def test_a_quantised_input_gets_the_configurations_values():
+    nodes = [make_node("Identity", ["image"], ["moved"]), make_node("DequantizeLinear", ["moved", "step", "zero"], ["real"])]
+    models.save(nodes, [models.port("image", "int8", FREE)], [models.port("real", "float32", FREE)], {"step": np.float32(0.02), "zero": np.int8(-14)})
+    configure(do_resize=False, **IMAGENET)
+    launch(f"{scenes.video([FRAME])} ! weftbatch ! weftinfer model=m.onnx decoder=none ! weftsink tensor=real location=out.npy")
+    expected = (FRAME / 255 - IMAGENET["image_mean"]) / IMAGENET["image_std"]
+    assert np.abs(np.load("out.npy")[0].transpose(1, 2, 0) - expected).max() <= 0.0101
+
+
+def test_a_frame_that_is_stretched_to_the_first_frames_shape_gets_a_warning():
+    models.copying(FREE)
+    configure(size={"shortest_edge": 45})
+    sources = f"{scenes.video([FRAME] * 2, 'wide')} ! b. {scenes.video([FRAME[:, :40]] * 2, 'tall')} ! b."
+    printed = launch(f"weftbatch name=b ! weftinfer model=m.onnx decoder=none ! weftsink {sources}", warns=True)
+    assert printed.count("of another shape") == 1

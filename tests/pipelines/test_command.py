@@ -188,7 +188,7 @@ def test_preview_shows_the_tensor(shape, dtype, settings):
 def test_doctor_names_what_is_missing_and_what_to_install():
     assert re.search(r"ok +cpu +running on cpu", weft("doctor").stdout)
     printed = weft("doctor", 1, WEFT_ONNXRUNTIME="gone.so").stdout
-    assert re.search(r"missing +cpu .*gone.so.*\n +-> pip install onnxruntime", printed)
+    assert re.search(r"missing +cpu .*gone.so.*\n +-> pip install .* onnxruntime", printed)
 
 
 @needs_stand_in
@@ -196,3 +196,22 @@ def test_doctor_lists_gpus_and_their_providers():
     printed = weft("doctor", backend="simulated", **WITH_STAND_IN).stdout
     for line in ("cuda:1 +Simulated GPU 1, compute capability 8.6", "cuda +running on cuda:0", "tensorrt +running", "CUDAMemory"):
         assert re.search(f"ok +{line}", printed), printed
+
+
+def test_a_reader_that_has_had_enough_ends_the_run_cleanly():
+    film("film.mkv", 20)
+    line = "set -o pipefail; weft run finder.onnx film.mkv -s mode=live --video out.mp4 | head -1"
+    printed = subprocess.check_output(["bash", "-c", line], env=environment(), timeout=TIMEOUT)
+    assert json.loads(printed)["frame"] == 0 and len(frames_of("out.mp4", 256, 192)) > 1
+
+
+def test_a_run_that_fails_at_its_first_frame_leaves_the_output_as_it_was():
+    Path("out.jsonl").write_text("earlier\n" * 999)
+    weft("run -m finder.onnx -m finder.onnx --select rde 'a b.png' -o out.jsonl", 1)
+    assert Path("out.jsonl").read_text() == "earlier\n" * 999
+    weft("run finder.onnx 'a b.png' -o out.jsonl")
+    assert len(read_lines()) == 1
+
+
+def test_two_outputs_may_not_share_a_file():
+    assert "two outputs" in weft("run finder.onnx 'a b.png' --video x.mp4 --mosaic ./x.mp4", 2).stderr

@@ -159,3 +159,12 @@ def test_a_crop_is_no_clip():
 def test_a_stream_with_no_frame_ends():
     launch(f"videotestsrc num-buffers=0 ! weftbatch ! {FIND} ! wefttrack ! weftcrop ! {NAME} ! {JSON}")
     assert read_lines() == []
+
+
+def test_what_a_second_model_finds_is_clipped_to_the_crop():
+    """The crop of 32x64 fills the middle half of the tensor, so the second box is all in the padding."""
+    scenes.finder()
+    models.constant(boxes=models.floats([[[0, 0, 64, 32, 0.9, 0], [0, 0, 15, 64, 0.8, 0]]]))
+    launch(f"{scenes.video([scenes.picture(256, 256, ('red', 96, 64, 32, 64))])} ! weftbatch ! weftinfer model=finder.onnx ! weftcrop fit=letterbox ! weftinfer model=m.onnx ! weftjson ! filesink location=out.jsonl")
+    (found,) = read_lines()[0]["objects"]
+    assert [inner["box"] for inner in found["objects"]] == [[96, 64, 32, 32]]

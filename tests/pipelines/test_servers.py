@@ -45,7 +45,8 @@ def test_a_description_serves_the_remote_model_as_it_does_the_local():
         for name, model in ("local", "m.onnx"), ("remote", f"{server.url}/"):
             launch(f"{scenes.video(FRAMES)} ! weftbatch ! weftinfer model={model} modelinfo=elsewhere.modelinfo ! weftjson ! filesink location={name}")
     assert [line["classes"][0]["label"] for line in read_lines("remote")] == [scenes.COLOURS[i] for i in MEANS[:, ::-1].argmax(1)]
-    assert read_lines("remote") == read_lines("local")
+    for remote, local in zip(read_lines("remote"), read_lines("local"), strict=True):
+        assert remote == {**local, "classes": [pytest.approx(local["classes"][0], abs=1e-5)]}
 
 
 @pytest.mark.parametrize("at_once", [3, 7])

@@ -56,6 +56,10 @@ def test_skipped_frames_get_predicted_objects():
         assert found["box"] == pytest.approx([50 + 2 * number, 100, 20, 40], abs=0.3)
 
 
+def test_an_object_that_moves_its_own_width_between_two_looks_keeps_its_id():
+    assert ids(track([[walker(10 + 5 * n)] for n in range(40)], infer="interval=4")) == [[1]] * 40
+
+
 def test_sources_count_their_frames_and_ids_apart():
     scenes.finder()
     frames = [scenes.picture(64, 64, ("red", 8, 8, 16, 16))] * 7

@@ -81,14 +81,15 @@ def test_a_source_may_be_added_at_the_very_last_frame(clips):
 
 
 def test_a_source_that_is_added_while_the_rest_drain_is_not_lost(clips):
-    stream = weft.batches(clips[3], batch_size=1, **READER)
+    stream = weft.batches(clips[3], batch_size=1, pool_size=23, **READER)
     first = next(stream)
     wait_until(lambda: stream.stats["out"] == 3 and stream.stats["sources"][0]["last-seen-ms"] > 300)
     second = next(stream)
     assert stream.sources == []
-    stream.add(clips[20])
-    assert collect([first, second]) == {0: [0, 1]}
-    assert collect(stream) == {0: [2], 1: list(range(20))}
+    stream.add(clips[20], name="late")
+    batches = [first, second, *stream]
+    assert collect(batches) == {0: [0, 1, 2], 1: list(range(20))}
+    assert batches[-1].slots[0].name == "late"
 
 
 def test_removing_a_source_that_waits_for_room(clips):

@@ -125,6 +125,8 @@ int __float2int_rn(float value) {
 // NOLINTEND(bugprone-reserved-identifier)
 
 #include "cuda/module.cu" // NOLINT(bugprone-suspicious-include)
+// An example brings a kernel of its own.
+#include "../../pipelines/cameras/kernel.cu" // NOLINT(bugprone-suspicious-include)
 
 struct CUfunc_st {
   const char *name;
@@ -140,7 +142,7 @@ struct SimLaunch {
   alignas(WeftPassLaunch) uint8_t parameter[sizeof(WeftPassLaunch)];
 };
 
-template <typename Parameter, void (*kKernel)(const Parameter &)>
+template <typename Parameter, auto kKernel>
 constexpr CUfunc_st entry(const char *name) noexcept {
   static_assert(sizeof(Parameter) <= sizeof(SimLaunch::parameter));
   return {name, sizeof(Parameter),
@@ -152,7 +154,8 @@ CUfunction sim_find_kernel(const char *name) {
                                 entry<WeftPassLaunch, weft_pass_lines>("weft_pass_lines"),
                                 entry<WeftElementJob, weft_elements>("weft_elements"),
                                 entry<WeftPeaksJob, weft_peaks>("weft_peaks"),
-                                entry<WeftStampsJob, weft_stamps>("weft_stamps")};
+                                entry<WeftStampsJob, weft_stamps>("weft_stamps"),
+ entry<BrightnessJob, sum_slots>("sum_slots")};
   for (CUfunc_st &kernel : kernels)
     if (std::strcmp(kernel.name, name) == 0)
       return &kernel;

@@ -3,6 +3,7 @@ gives each channel's mean, as `save_twin` does."""
 
 import json
 import ssl
+import sys
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -93,6 +94,10 @@ class Server(ThreadingHTTPServer):
             context.load_cert_chain(certificate)
             self.socket = context.wrap_socket(self.socket, server_side=True)
         self.url = f"http{'s' * bool(certificate)}://127.0.0.1:{self.server_port}/v2/models/m"
+
+    def handle_error(self, request, address):
+        if not isinstance(sys.exception(), OSError):
+            super().handle_error(request, address)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()

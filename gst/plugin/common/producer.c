@@ -6,11 +6,14 @@
 #include "common/properties.h"
 #include "common/queries.h"
 
+#include <math.h>
+
 /* One being filled, one waiting for the model, one in it, and one in the sink. */
 #define BATCHES_IN_FLIGHT 4
 #define ROOM_IN_BATCHES 256
 #define ROOM_IN_BYTES ((gsize)2 << 30)
 #define PATIENCE_WITH_THE_POOL G_TIME_SPAN_SECOND
+#define TOLERATED_STRETCH 1.1
 
 void gst_weft_producer_init(GstWeftProducer *producer, GstPad *src) {
   producer->src = src;
@@ -90,7 +93,7 @@ gboolean gst_weft_producer_start(GstWeftProducer *producer, WeftDevice *device, 
     producer->stream = weft_stream_new(device, error);
   producer->packer =
       producer->stream ? weft_packer_new(&producer->recipe, producer->stream, error) : NULL;
-  producer->warned_of_pool = FALSE;
+  producer->warned_of_pool = producer->warned_of_shape = FALSE;
   producer->last_pts = 0;
   return producer->packer != NULL;
 }
@@ -194,6 +197,17 @@ static void count(GstWeftProducer *producer, const WeftBatch *batch, gint64 star
   stats->capacity += n_slots > 0 ? producer->recipe.policy.batch_size : 0;
 }
 
+static void doubt_shapes(GstWeftProducer *producer, const WeftBatch *batch) {
+  const WeftPreprocess *size = &producer->recipe.preprocess;
+  for (guint i = 0; !producer->warned_of_shape && i < weft_batch_get_n_slots(batch); i++) {
+    const WeftMapping *m = weft_batch_get_slot_mapping(batch, i);
+    const double stretch = size->width * hypot(m->xx, m->yx) / (size->height * hypot(m->xy, m->yy)) / producer->recipe.first_aspect;
+    producer->warned_of_shape = MAX(stretch, 1 / stretch) > TOLERATED_STRETCH;
+    if (producer->warned_of_shape)
+      gst_weft_post_warning(GST_PAD_PARENT(producer->src), "the tensor has its size, %dx%d, from the first frame that came, so pictures of another shape are stretched; set width, height and fit=letterbox-top-left", size->width, size->height);
+  }
+}
+
 GstBuffer *gst_weft_producer_pack(GstWeftProducer *producer, WeftMemory *memory, GError **error) {
   const gint64 started = g_get_monotonic_time();
   weft_stopwatch_start(&producer->stopwatch, producer->stream);
@@ -202,6 +216,9 @@ GstBuffer *gst_weft_producer_pack(GstWeftProducer *producer, WeftMemory *memory,
   if (!batch)
     return NULL;
   count(producer, batch, started, weft_stopwatch_stop(&producer->stopwatch, producer->stream));
+
+  if (producer->recipe.first_aspect > 0)
+    doubt_shapes(producer, batch);
 
   GstBuffer *buffer = gst_buffer_new();
   gst_buffer_append_memory(buffer, gst_weft_memory_new_for_tensor(weft_batch_get_tensor(batch)));

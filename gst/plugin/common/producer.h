@@ -23,7 +23,7 @@ typedef struct {
   WeftStream *stream;
   WeftStopwatch stopwatch;
   GArray *arrivals;
-  gboolean warned_of_pool;
+  gboolean warned_of_pool, warned_of_shape;
   GstClockTime last_pts;
 
   GMutex lock; /* no other is taken while it is held */

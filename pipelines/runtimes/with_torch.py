@@ -1,0 +1,26 @@
+"""Prints the best class of each frame, by a model that torch.export.save() has written.
+
+with_torch.py MODEL.pt2 SOURCE...
+"""
+
+import sys
+
+import torch
+
+import weft
+
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+@torch.inference_mode()
+def main(path: str, *sources: str) -> None:
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    model = torch.export.load(path).module().to(device)
+    for batch in weft.batches(sources, device=device, width=224, height=224, fit="crop", antialias=True, mean=MEAN, std=STD):
+        logits = model(torch.from_dlpack(batch))  # no copy, ordered on PyTorch's current stream
+        for slot, best in zip(batch.slots, logits.argmax(1).tolist(), strict=True):
+            print(slot.source, slot.frame, best)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

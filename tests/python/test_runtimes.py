@@ -1,0 +1,45 @@
+"""The examples for NumPy and OpenCV."""
+
+import pytest
+from PIL import Image
+
+import scenes
+from backends import ROOT, on
+from launch import python
+
+EXAMPLES = ROOT / "pipelines/runtimes"
+
+GPU_MATS = """
+import ctypes as c, sys, cv2, numpy as np, weft
+from PIL import Image
+sys.path.insert(0, sys.argv[1])
+from with_opencv import as_gpu_mats
+
+(batch,) = weft.batches(["a.png"] * 2, device="cuda", layout="nhwc", dtype="uint8", max_wait_ms=-1)
+driver, context, row = c.CDLL("libcuda.so.1"), c.c_void_p(), np.zeros((3, 3), np.uint8)
+assert driver.cuDevicePrimaryCtxRetain(c.byref(context), 0) == driver.cuCtxPushCurrent_v2(context) == 0
+for tensor in batch.tensor, batch.tensor.copy(row_alignment=512):
+    corner = cv2.cuda.GpuMat(as_gpu_mats(tensor)[1], (158, 96, 3, 1))
+    assert driver.cuMemcpyDtoHAsync_v2(c.c_void_p(row.ctypes.data), c.c_void_p(corner.cudaPtr()), c.c_size_t(9), None) == 0
+    assert driver.cuStreamSynchronize(None) == 0
+    print(corner.step, *row[:, 1])
+"""
+
+
+@pytest.fixture(autouse=True)
+def footage(in_a_folder_of_its_own):
+    Image.fromarray(scenes.picture(256, 192, ("green", 160, 96, 64, 48))).save("a.png")
+
+
+def test_numpy():
+    assert python(EXAMPLES / "with_numpy.py", "a.png") == f"0 0 0 {round(255 / 16)} 0\n"
+
+
+def test_opencvs_mat():
+    assert python(EXAMPLES / "with_opencv.py", "a.png") == "0 0 160 96 64 48\n"
+
+
+@on("simulated", "gpu")
+def test_opencvs_gpu_mat_finds_a_pixel_in_packed_and_in_pitched_rows(backend):
+    """Its headers work in any build of OpenCV; its kernels would need one with CUDA."""
+    assert python("-c", GPU_MATS, EXAMPLES, backend=backend).splitlines() == ["768 0 0 255", "1024 0 0 255"]
