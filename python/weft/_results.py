@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -96,7 +97,7 @@ def _class_to_dict(found: Class | Object) -> dict[str, Any]:
 
 
 def _box_to_list(box: Box) -> list[float]:
-    left, top, right, bottom = (round(edge, 2) for edge in box.corners)
+    left, top, right, bottom = (math.floor(edge * 100 + 0.5) / 100 for edge in box.corners)
     return [left, top, round(right - left, 2), round(bottom - top, 2)]
 
 

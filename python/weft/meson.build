@@ -7,6 +7,8 @@ foreach source : python_sources
   python_package += import('fs').copyfile(source)
 endforeach
 
+outside_the_system = get_option('prefix') == '/usr' ? '' : get_option('prefix') / libdir
+
 # For the stable ABI, so that one build serves every later Python.
 python_package += shared_module('_native', native_sources,
   name_prefix: '',
@@ -16,5 +18,5 @@ python_package += shared_module('_native', native_sources,
   gnu_symbol_visibility: 'hidden',
   install: true,
   install_dir: python.get_install_dir(pure: false) / 'weft',
-  install_rpath: is_wheel ? '$ORIGIN/lib' : get_option('prefix') / libdir,
+  install_rpath: is_wheel ? '$ORIGIN/lib' : outside_the_system,
 )

@@ -6,6 +6,7 @@ import json
 import sys
 from pathlib import Path
 
+import from_python
 import operations
 import passes
 import pipelines
@@ -14,7 +15,7 @@ import workloads
 from backends import BUILD, DATA
 from libweft import Library, WeftError
 
-PARTS = [*workloads.NAMES, "pipelines", "operations"]
+PARTS = [*workloads.NAMES, "pipelines", "operations", "python"]
 
 
 def parse_options():
@@ -50,11 +51,13 @@ def describe(library):
 
 def measure(device, library, options):
     is_gpu = device != "cpu"
-    result = {"description": describe(library), "passes": {}, "pipelines": {}, "operations": {}}
+    result = {"description": describe(library), "passes": {}, "pipelines": {}, "operations": {}, "python": {}}
     for part in options.parts:
         print(f"{device}: {part}", file=sys.stderr)
         if part == "pipelines":
             result[part] = pipelines.measure(device, options)
+        elif part == "python":
+            result[part] = from_python.measure(device, options)
         elif part == "operations":
             result[part] = operations.measure(library, is_gpu, options.runs)
         else:

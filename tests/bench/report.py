@@ -79,12 +79,18 @@ def of_operations(operations):
     return [table("times a copy's", operations, rows)]
 
 
+def of_python(loops):
+    rows = {name: [*map(figure, times.values()), f"{times['Python'] / times['gst-launch'] - 1:+.1%}"] for name, times in loops.items()}
+    return [table("seconds", ["gst-launch", "Python", "Python adds"], rows)]
+
+
 def markdown(device, result):
     parts = [f"## {device} ({result['description']})"]
     for key, describe in (
         ("passes", of_passes),
         ("pipelines", of_pipelines),
         ("operations", of_operations),
+        ("python", of_python),
     ):
         parts += describe(result[key]) if result[key] else []
     return "\n\n".join(parts) + "\n"
