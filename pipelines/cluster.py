@@ -1,8 +1,8 @@
 """Spreads files and cameras over the GPUs and processors of a Ray cluster.
 
 Each node needs Weft, and must reach the model and the sources by the names given. Results come back
-here, as a JSON Lines file for each source. A file's appears whole and once, whatever dies on the way,
-so running this again does only what is missing. A camera's is appended to.
+here, as a JSON Lines file for each source. A file's appears whole and once, whatever dies on the
+way, so running this again does only what is missing. A camera's is appended to.
 """
 
 import argparse
@@ -32,14 +32,17 @@ class Job:
     live: bool
 
 
-@ray.remote(max_retries=0)  # Ray would start a job again without saying so
 def analyse(job: Job, model: str, device: str) -> Iterator[dict[int, str]]:
     """Now and then, the new lines of each source."""
     lines: dict[int, str] = {}
     reported = time.monotonic()
-    with weft.analyze(job.sources, model=model, device=device, mode="live" if job.live else "file") as frames:
+    with weft.analyze(
+        job.sources, model=model, device=device, mode="live" if job.live else "file"
+    ) as frames:
         for frame in frames:
-            lines[frame.source] = lines.get(frame.source, "") + json.dumps({**frame.to_dict(), "source": 0}) + "\n"
+            lines[frame.source] = (
+                lines.get(frame.source, "") + json.dumps({**frame.to_dict(), "source": 0}) + "\n"
+            )
             if time.monotonic() - reported > SECONDS_PER_REPORT:
                 yield lines
                 lines, reported = {}, time.monotonic()
@@ -48,7 +51,9 @@ def analyse(job: Job, model: str, device: str) -> Iterator[dict[int, str]]:
 
 def name_results(folder: Path, source: str) -> Path:
     """Unlike any other source's, and without a URI's password or parameters."""
-    stem = re.sub(r"[^\w.-]", "_", re.sub(r"[?#].*", "", source.rpartition("@")[2]).rpartition("/")[2])[:80]
+    stem = re.sub(
+        r"[^\w.-]", "_", re.sub(r"[?#].*", "", source.rpartition("@")[2]).rpartition("/")[2]
+    )[:80]
     return folder / f"{stem}.{hashlib.sha256(os.fsencode(source)).hexdigest()[:8]}.jsonl"
 
 
@@ -57,7 +62,12 @@ def attempt(job: Job, options: argparse.Namespace, gpus: float) -> None:
     paths = finals if job.live else [finals[0].with_suffix(".part")]
     if not job.live:
         paths[0].write_text("")
-    task = analyse.options(num_gpus=gpus, num_cpus=0 if gpus else options.cpus, runtime_env={"env_vars": {"WEFT_THREADS": str(options.cpus)}})
+    task = ray.remote(analyse).options(
+        max_retries=0,  # Ray would start a job again without saying so
+        num_gpus=gpus,
+        num_cpus=0 if gpus else options.cpus,
+        runtime_env={"env_vars": {"WEFT_THREADS": str(options.cpus)}},
+    )
     for report in task.remote(job, options.model, "cuda" if gpus else "cpu"):
         for source, lines in ray.get(report).items():
             with paths[source].open("a") as results:
@@ -82,18 +92,27 @@ def see_through(job: Job, options: argparse.Namespace, gpus: float) -> bool:
 
 
 def list_places(options: argparse.Namespace) -> list[float]:
-    """For each job that can run at once, its share of a GPU. A GPU's jobs use its node's processors."""
+    """For each job that can run at once, its share of a GPU. A GPU's jobs use its node's
+    processors."""
     places: list[float] = []
     for resources in (node["Resources"] for node in ray.nodes() if node["Alive"]):
         on_gpus = int(resources.get("GPU", 0)) * options.per_gpu
-        places += [1 / options.per_gpu] * on_gpus or [0] * int(resources.get("CPU", 0) // options.cpus)
+        places += [1 / options.per_gpu] * on_gpus or [0] * int(
+            resources.get("CPU", 0) // options.cpus
+        )
     return sorted(places, reverse=True)
 
 
 def list_jobs(options: argparse.Namespace) -> list[Job]:
     cameras, size = list(dict.fromkeys(options.camera)), options.cameras_per_job
-    files = [source for source in dict.fromkeys(map(locate, options.files)) if not name_results(options.folder, source).exists()]
-    return [Job(cameras[i : i + size], True) for i in range(0, len(cameras), size)] + [Job([source], False) for source in files]
+    files = [
+        source
+        for source in dict.fromkeys(map(locate, options.files))
+        if not name_results(options.folder, source).exists()
+    ]
+    return [Job(cameras[i : i + size], True) for i in range(0, len(cameras), size)] + [
+        Job([source], False) for source in files
+    ]
 
 
 def locate(name: str) -> str:
@@ -124,7 +143,10 @@ def main() -> None:
     jobs, places = list_jobs(options), list_places(options)
     needed = sum(job.live for job in jobs) + any(not job.live for job in jobs)
     if len(places) < needed:
-        sys.exit(f"there is room for {len(places)} jobs, but {needed} must run at once; lower --cpus, or raise --cameras-per-job")
+        sys.exit(
+            f"there is room for {len(places)} jobs, but {needed} must run at once; lower "
+            "--cpus, or raise --cameras-per-job"
+        )
     waiting: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
     for job in [*jobs, *[None] * len(places)]:
         waiting.put(job)

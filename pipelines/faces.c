@@ -84,8 +84,9 @@ int main(int argc, char **argv) {
   g_autoptr(GError) error = NULL;
   /* One serves here, since only one weftinfer calls the decoder. */
   g_autoptr(WeftSieve) sieve = weft_sieve_new();
-  g_autofree char *description =
-      g_strdup_printf("weftsrc name=source ! %s ! weftjson ! filesink location=/dev/stdout append=true", describe(argv[1]));
+  g_autofree char *description = g_strdup_printf(
+      "weftsrc name=source ! %s ! weftjson ! filesink location=/dev/stdout append=true",
+      describe(argv[1]));
   g_autoptr(GstElement) pipeline =
       weft_decoder_register("ultra-face", decode_ultra_face, NULL, &error) &&
               weft_decoder_register("yunet", decode_yunet, sieve, &error)

@@ -6,8 +6,10 @@ G_DEFINE_BOXED_TYPE(WeftFrame, weft_frame, weft_frame_new_copy, weft_frame_free)
 
 /* Their labels last as long as the process. */
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define DEFINE_PLAIN_TYPE(Type, name) \
-  static Type *name##_duplicate(const Type *original) { return g_memdup2(original, sizeof *original); } \
+#define DEFINE_PLAIN_TYPE(Type, name)                                                              \
+  static Type *name##_duplicate(const Type *original) {                                            \
+    return g_memdup2(original, sizeof *original);                                                  \
+  }                                                                                                \
   G_DEFINE_BOXED_TYPE(Type, name, name##_duplicate, g_free)
 // NOLINTEND(bugprone-macro-parentheses)
 

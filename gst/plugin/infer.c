@@ -151,7 +151,8 @@ static void post_note(WeftNoteKind kind, const char *text, gpointer element) {
 static gboolean start(GstWeftStage *stage, const WeftSettings *settings, GError **error) {
   GstWeftInfer *self = GST_WEFT_INFER(stage);
   GST_OBJECT_LOCK(self);
-  g_autofree char *path = g_strdup(self->path), *modelinfo = g_strdup(self->modelinfo), *device = g_strdup(self->device);
+  g_autofree char *path = g_strdup(self->path), *modelinfo = g_strdup(self->modelinfo),
+                  *device = g_strdup(self->device);
   GST_OBJECT_UNLOCK(self);
   if (!path)
     return weft_fail(error, INVALID, "no model is set; give model=FILE.onnx");
@@ -206,7 +207,9 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
   GstWeftInfer *self = GST_WEFT_INFER(object);
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
   if (id == PROP_MODEL)
-    g_value_take_string(value, self->path && weft_is_server_url(self->path) ? weft_server_url_show(self->path) : g_strdup(self->path));
+    g_value_take_string(value, self->path && weft_is_server_url(self->path)
+                                   ? weft_server_url_show(self->path)
+                                   : g_strdup(self->path));
   else if (id == PROP_MODELINFO || id == PROP_DEVICE)
     g_value_set_string(value, id == PROP_DEVICE ? self->device : self->modelinfo);
   else if (id == PROP_DESCRIPTION)
@@ -239,8 +242,14 @@ static void gst_weft_infer_class_init(GstWeftInferClass *klass) {
   g_object_class_install_property(
       object_class, PROP_MODEL,
       g_param_spec_string("model", "model",
-                          "An ONNX file, or a URL such as http://host:8000/v2/models/NAME", NULL, GST_WEFT_PARAM_FLAGS));
-  g_object_class_install_property(object_class, PROP_MODELINFO, g_param_spec_string("modelinfo", "modelinfo", "The description that gives what is not set here; MODEL.modelinfo if unset", NULL, GST_WEFT_PARAM_FLAGS));
+                          "An ONNX file, or a URL such as http://host:8000/v2/models/NAME", NULL,
+                          GST_WEFT_PARAM_FLAGS));
+  g_object_class_install_property(
+      object_class, PROP_MODELINFO,
+      g_param_spec_string(
+          "modelinfo", "modelinfo",
+          "The description that gives what is not set here; MODEL.modelinfo if unset", NULL,
+          GST_WEFT_PARAM_FLAGS));
   gst_element_class_set_static_metadata(
       GST_ELEMENT_CLASS(klass), "Weft inference", "Filter/Analyzer/Video",
       "Runs a model on batches, and decodes what it finds", GST_WEFT_AUTHOR);

@@ -37,7 +37,8 @@ static GstFlowReturn chain(GstPad *pad G_GNUC_UNUSED, GstObject *parent, GstBuff
   gst_buffer_unref(buffer);
   if (!batch)
     return GST_FLOW_ERROR;
-  while (!gst_weft_outlet_wait_for(outlet, gst_weft_is_prerolling(parent) ? BACKLOG : 1, LOOK_INTERVAL))
+  while (!gst_weft_outlet_wait_for(outlet, gst_weft_is_prerolling(parent) ? BACKLOG : 1,
+                                   LOOK_INTERVAL))
     continue;
   const GstFlowReturn flow = gst_weft_outlet_get_flow(outlet);
   return flow == GST_FLOW_OK && lines ? gst_weft_outlet_put(outlet, g_steal_pointer(&lines)) : flow;

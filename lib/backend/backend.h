@@ -33,8 +33,8 @@ struct WeftBackend {
   GArray *inputs, *outputs; /* WeftPort */
   WeftStream *stream;       /* its device is where tensors must live */
   const char *version;      /* of the runtime, for people */
-  int most_slots; /* that a free batch axis takes; 0 for any number */
-  int most_requests; /* that are under way at once; 0 without `submit` */
+  int most_slots;           /* that a free batch axis takes; 0 for any number */
+  int most_requests;        /* that are under way at once; 0 without `submit` */
 
   /* Queues the model on `stream`, and adds a new tensor to `outputs` for each output. There is a
    * contiguous tensor for each input, which may be dropped as soon as this returns. */
@@ -67,7 +67,8 @@ char *weft_server_url_show(const char *url);
 typedef void WeftWarnFunc(const char *text, gpointer user_data);
 
 /* Asks the server what the model takes and gives. It calls `warn` from any thread. */
-WeftBackend *weft_remote_backend_new(const char *url, const WeftSettings *settings, WeftWarnFunc *warn, gpointer user_data, GError **error);
+WeftBackend *weft_remote_backend_new(const char *url, const WeftSettings *settings,
+                                     WeftWarnFunc *warn, gpointer user_data, GError **error);
 
 /* Once, from any thread: adds the outputs as `run` does. */
 gboolean weft_request_wait(WeftRequest *request, GPtrArray *outputs, GError **error);

@@ -84,7 +84,8 @@ static void *list_headers(const WeftHttpRequest *request) {
     headers = weft_curl.slist_append(headers, line);
   }
   if (request->body) {
-    g_autofree char *line = g_strdup_printf(WEFT_JSON_LENGTH_HEADER ": %" G_GSIZE_FORMAT, g_bytes_get_size(request->body->pdata[0]));
+    g_autofree char *line = g_strdup_printf(WEFT_JSON_LENGTH_HEADER ": %" G_GSIZE_FORMAT,
+                                            g_bytes_get_size(request->body->pdata[0]));
     headers = weft_curl.slist_append(headers, line);
     headers = weft_curl.slist_append(headers, "Content-Type: application/octet-stream");
   }
@@ -129,12 +130,20 @@ static gboolean check(int result, const Exchange *exchange, GError **error) {
     return TRUE;
   case WEFT_CURLE_PEER_FAILED_VERIFICATION:
   case WEFT_CURLE_SSL_CACERT_BADFILE:
-    return weft_fail(error, INVALID, "the server's certificate cannot be verified (%s); use the name that it was made for, and give its authority's PEM file as ca-file", cause);
+    return weft_fail(error, INVALID,
+                     "the server's certificate cannot be verified (%s); use the name that it was "
+                     "made for, and give its authority's PEM file as ca-file",
+                     cause);
   case WEFT_CURLE_UNSUPPORTED_PROTOCOL:
   case WEFT_CURLE_URL_MALFORMAT:
-    return weft_fail(error, INVALID, "%s; check the URL, and that its port is the server's for HTTP and not for gRPC", cause);
+    return weft_fail(
+        error, INVALID,
+        "%s; check the URL, and that its port is the server's for HTTP and not for gRPC", cause);
   case WEFT_CURLE_WRITE_ERROR:
-    return weft_fail(error, LIMIT, "the server's reply is above the limit of %" G_GSIZE_FORMAT " MiB; check the URL, or lower batch-size", exchange->request->largest_reply >> 20);
+    return weft_fail(error, LIMIT,
+                     "the server's reply is above the limit of %" G_GSIZE_FORMAT
+                     " MiB; check the URL, or lower batch-size",
+                     exchange->request->largest_reply >> 20);
   default:
     return weft_fail(error, UNAVAILABLE, "%s", cause);
   }
@@ -145,7 +154,8 @@ static gboolean perform(WeftHttp *http, Exchange *exchange, GError **error) {
   const WeftHttpRequest *request = exchange->request;
   for (int count; !request->is_cancelled(request->user_data);) {
     if (weft_curl.multi_perform(http->multi, &count) != 0)
-      return weft_fail(error, NO_MEMORY, "libcurl ran out of memory or sockets; lower max-requests");
+      return weft_fail(error, NO_MEMORY,
+                       "libcurl ran out of memory or sockets; lower max-requests");
     const WeftCurlMessage *done = weft_curl.multi_info_read(http->multi, &count);
     if (done)
       return check(done->result, exchange, error);
@@ -154,13 +164,15 @@ static gboolean perform(WeftHttp *http, Exchange *exchange, GError **error) {
   return weft_fail(error, CANCELLED, "the request was cancelled");
 }
 
-gboolean weft_http_exchange(WeftHttp *http, const WeftHttpRequest *request, WeftHttpReply *reply, GError **error) {
+gboolean weft_http_exchange(WeftHttp *http, const WeftHttpRequest *request, WeftHttpReply *reply,
+                            GError **error) {
   weft_http_reply_clear(reply);
   *reply = (WeftHttpReply){.body = g_string_new(NULL), .json_length = G_MAXSIZE};
   Exchange exchange = {.request = request, .reply = reply};
   void *easy = weft_curl.easy_init(), *headers = list_headers(request);
   set_up(easy, &exchange, headers);
-  gboolean ok = weft_curl.multi_add_handle(http->multi, easy) == 0 || weft_fail(error, NO_MEMORY, "libcurl ran out of memory; lower max-requests");
+  gboolean ok = weft_curl.multi_add_handle(http->multi, easy) == 0 ||
+                weft_fail(error, NO_MEMORY, "libcurl ran out of memory; lower max-requests");
   ok = ok && perform(http, &exchange, error);
   if (ok)
     weft_curl.easy_getinfo(easy, WEFT_CURLINFO_RESPONSE_CODE, &reply->status);

@@ -33,7 +33,8 @@ WeftHttp *weft_http_new(void);
 void weft_http_free(WeftHttp *http);
 
 /* TRUE for a reply of any status. WEFT_ERROR_UNAVAILABLE is a failure that may pass. */
-gboolean weft_http_exchange(WeftHttp *http, const WeftHttpRequest *request, WeftHttpReply *reply, GError **error);
+gboolean weft_http_exchange(WeftHttp *http, const WeftHttpRequest *request, WeftHttpReply *reply,
+                            GError **error);
 
 void weft_http_reply_clear(WeftHttpReply *reply);
 

@@ -37,12 +37,19 @@ static void *open_library(const char *named, GError **error) {
     return library;
 
   g_autofree char *cause = g_utf8_make_valid(dlerror(), -1);
-  if (!named && ((library = dlopen("libonnxruntime.so", RTLD_NOW | RTLD_LOCAL)) || (library = open_users_copy())))
+  if (!named && ((library = dlopen("libonnxruntime.so", RTLD_NOW | RTLD_LOCAL)) ||
+                 (library = open_users_copy())))
     return library;
   if (named)
-    weft_set_error(error, UNAVAILABLE, "cannot load ONNX Runtime (%s); correct " VARIABLE ", which must name libonnxruntime.so", cause);
+    weft_set_error(error, UNAVAILABLE,
+                   "cannot load ONNX Runtime (%s); correct " VARIABLE
+                   ", which must name libonnxruntime.so",
+                   cause);
   else
-    weft_set_error(error, UNAVAILABLE, "cannot load ONNX Runtime (%s); name its libonnxruntime.so in " VARIABLE ", or install it with: pip install --no-deps --target %s/weft onnxruntime", cause, g_get_user_data_dir());
+    weft_set_error(error, UNAVAILABLE,
+                   "cannot load ONNX Runtime (%s); name its libonnxruntime.so in " VARIABLE
+                   ", or install it with: pip install --no-deps --target %s/weft onnxruntime",
+                   cause, g_get_user_data_dir());
   return NULL;
 }
 

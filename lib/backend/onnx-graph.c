@@ -145,7 +145,8 @@ static void read_pair(Span graph, Span node, int scale_input, WeftPort *port) {
   float scale;
   gint32 zero = 0;
   if (read_scale(find_constant(graph, nth_field(node, NODE_INPUT, scale_input)), &scale) &&
-      (zero_name.size == 0 || read_zero(find_constant(graph, zero_name), port->info.dtype, &zero))) {
+      (zero_name.size == 0 ||
+       read_zero(find_constant(graph, zero_name), port->info.dtype, &zero))) {
     port->scale = scale;
     port->zero = zero;
   }
@@ -158,7 +159,8 @@ static void trace(Span graph, WeftPort *port, gboolean is_input) {
   for (int i = 0; i < LONGEST_DETOUR && find_scale_input(node) == MOVES; i++)
     node = find_named(graph, GRAPH_NODE, near, nth_field(node, far, 0));
   const Span kind = nth_field(node, NODE_OPERATOR, 0);
-  const gboolean dequantises = equal(kind, span_of("DequantizeLinear")) || equal(kind, span_of("QLinearConv"));
+  const gboolean dequantises =
+      equal(kind, span_of("DequantizeLinear")) || equal(kind, span_of("QLinearConv"));
   if (is_input ? dequantises : find_scale_input(node) >= 0)
     read_pair(graph, node, is_input ? 1 : find_scale_input(node), port);
 }
@@ -170,7 +172,8 @@ void weft_onnx_find_quantization(const char *path, GArray *ports, gboolean are_i
     if (!weft_dtype_can_be_quantised(port->info.dtype) ||
         (!file && !(file = g_mapped_file_new(path, FALSE, NULL))))
       continue;
-    const Span model = {(const guint8 *)g_mapped_file_get_contents(file), g_mapped_file_get_length(file)};
+    const Span model = {(const guint8 *)g_mapped_file_get_contents(file),
+                        g_mapped_file_get_length(file)};
     trace(nth_field(model, MODEL_GRAPH, 0), port, are_inputs);
   }
 }

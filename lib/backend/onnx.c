@@ -177,13 +177,11 @@ WeftBackend *weft_onnx_backend_new(const char *path, WeftProvider provider, Weft
     backend->inputs = read_ports(onnx, TRUE, error);
   if (backend->inputs)
     backend->outputs = read_ports(onnx, FALSE, error);
-  if (backend->outputs)
-    {
- weft_onnx_find_quantization(path, backend->inputs, TRUE);
- weft_onnx_find_quantization(path, backend->outputs, FALSE);
-}
-  else {
+  if (backend->outputs) {
+    weft_onnx_find_quantization(path, backend->inputs, TRUE);
+    weft_onnx_find_quantization(path, backend->outputs, FALSE);
+  } else {
     g_clear_pointer(&backend, free_backend);
-}
+  }
   return backend;
 }

@@ -89,7 +89,8 @@ static void remote_free(WeftBackend *backend) {
 static JsonNode *get(const Remote *remote, const char *path, int retries, GError **error) {
   g_auto(WeftHttpReply) reply = {0};
   const WeftServerCall call = {.path = path, .retries = retries};
-  return weft_server_call(remote->server, &call, &reply, error) ? weft_protocol_parse(&reply, error) : NULL;
+  return weft_server_call(remote->server, &call, &reply, error) ? weft_protocol_parse(&reply, error)
+                                                                : NULL;
 }
 
 static gboolean learn_model(Remote *remote, int retries, GError **error) {
@@ -105,7 +106,8 @@ static gboolean learn_model(Remote *remote, int retries, GError **error) {
   return TRUE;
 }
 
-WeftBackend *weft_remote_backend_new(const char *url, const WeftSettings *settings, WeftWarnFunc *warn, gpointer user_data, GError **error) {
+WeftBackend *weft_remote_backend_new(const char *url, const WeftSettings *settings,
+                                     WeftWarnFunc *warn, gpointer user_data, GError **error) {
   WeftServer *server = weft_server_new(url, settings, warn, user_data, error);
   if (!server)
     return NULL;
@@ -122,10 +124,14 @@ WeftBackend *weft_remote_backend_new(const char *url, const WeftSettings *settin
       .set_cancelled = set_cancelled,
       .free = remote_free,
   };
-  if (!learn_model(remote, weft_settings_is_set(settings, WEFT_KEY_RETRIES) ? remote->retries : RETRIES_AT_START, error)) {
+  if (!learn_model(remote,
+                   weft_settings_is_set(settings, WEFT_KEY_RETRIES) ? remote->retries
+                                                                    : RETRIES_AT_START,
+                   error)) {
     remote_free(&remote->backend);
     return NULL;
   }
-  remote->threads = g_thread_pool_new(see_through, remote, remote->backend.most_requests, FALSE, NULL);
+  remote->threads =
+      g_thread_pool_new(see_through, remote, remote->backend.most_requests, FALSE, NULL);
   return &remote->backend;
 }

@@ -36,22 +36,29 @@ char *weft_server_url_show(const char *url) {
 
 static gboolean check_url(const char *url, GError **error) {
   if (strpbrk(url, "@?#"))
-    return weft_fail(error, INVALID, "its URL has a login or parameters, which would show in logs; put a token in " TOKEN_VARIABLE " or a token-file instead");
+    return weft_fail(error, INVALID,
+                     "its URL has a login or parameters, which would show in logs; put a token "
+                     "in " TOKEN_VARIABLE " or a token-file instead");
   if (!g_regex_match_simple("^https?://[^/]+/.", url, G_REGEX_CASELESS | G_REGEX_RAW, 0))
-    return weft_fail(error, INVALID, "give a file's path, or a URL such as http://host:8000/v2/models/NAME");
+    return weft_fail(error, INVALID,
+                     "give a file's path, or a URL such as http://host:8000/v2/models/NAME");
   return TRUE;
 }
 
 /* The file is read for each request, so that a token can be replaced before it expires. */
 static gboolean read_token(const WeftServer *server, char **token, GError **error) {
-  *token = server->token_file ? weft_text_load(server->token_file, "token file", error) : g_strdup(server->token);
+  *token = server->token_file ? weft_text_load(server->token_file, "token file", error)
+                              : g_strdup(server->token);
   if (!*token)
     return !server->token_file;
   return g_regex_match_simple("^[!-~]+$", g_strstrip(*token), G_REGEX_RAW, 0) ||
-         weft_fail(error, INVALID, "%s must hold only the token: one word of ASCII, without 'Bearer'", server->token_file ? server->token_file : TOKEN_VARIABLE);
+         weft_fail(error, INVALID,
+                   "%s must hold only the token: one word of ASCII, without 'Bearer'",
+                   server->token_file ? server->token_file : TOKEN_VARIABLE);
 }
 
-WeftServer *weft_server_new(const char *url, const WeftSettings *settings, WeftWarnFunc *warn, gpointer user_data, GError **error) {
+WeftServer *weft_server_new(const char *url, const WeftSettings *settings, WeftWarnFunc *warn,
+                            gpointer user_data, GError **error) {
   if (!check_url(url, error) || !weft_curl_load(error))
     return NULL;
   const char *token = g_getenv(TOKEN_VARIABLE);
@@ -84,7 +91,8 @@ void weft_server_set_cancelled(WeftServer *server, gboolean cancelled) {
 
 static gboolean is_cancelled(gconstpointer data) {
   const Caller *caller = data;
-  return g_atomic_int_get(&caller->server->cancelled) || (caller->call->abandoned && g_atomic_int_get(caller->call->abandoned));
+  return g_atomic_int_get(&caller->server->cancelled) ||
+         (caller->call->abandoned && g_atomic_int_get(caller->call->abandoned));
 }
 
 /* A refusal */
@@ -92,7 +100,8 @@ static gboolean is_cancelled(gconstpointer data) {
 /* The server's own words, on one line. It may repeat the token. */
 static char *quote(const WeftHttpReply *reply, const char *token) {
   g_autoptr(JsonNode) root = weft_protocol_parse(reply, NULL);
-  g_autoptr(GString) text = g_string_new(weft_json_as_text(weft_json_get(root, "error"), reply->body->str));
+  g_autoptr(GString) text =
+      g_string_new(weft_json_as_text(weft_json_get(root, "error"), reply->body->str));
   if (token)
     g_string_replace(text, token, "***", 0);
   g_string_truncate(text, LONGEST_QUOTE);
@@ -107,23 +116,28 @@ static gboolean may_pass(const Caller *caller, long status, gboolean has_failed)
          (caller->call->body && (status == 404 || (status == 400 && has_failed)));
 }
 
-static gboolean check_status(const Caller *caller, const WeftHttpReply *reply, const char *token, gboolean has_failed, GError **error) {
+static gboolean check_status(const Caller *caller, const WeftHttpReply *reply, const char *token,
+                             gboolean has_failed, GError **error) {
   const long status = reply->status;
   if (status == 200)
     return TRUE;
   g_autofree char *words = quote(reply, token);
   if (may_pass(caller, status, has_failed))
     return weft_fail(error, UNAVAILABLE, "the server answered %ld (%s)", status, words);
-  const char *remedy = status == 401 || status == 403 ? "put a token that it accepts in " TOKEN_VARIABLE " or a token-file"
-                       : status / 100 == 3 ? "Weft follows no redirection, so give the final URL"
-                       : caller->call->body ? "see its log, and check that it takes binary tensors and this batch-size"
-                                            : "check that the URL ends in /v2/models/NAME, and that the model is loaded";
+  const char *remedy =
+      status == 401 || status == 403 ? "put a token that it accepts in " TOKEN_VARIABLE
+                                       " or a token-file"
+      : status / 100 == 3            ? "Weft follows no redirection, so give the final URL"
+      : caller->call->body
+          ? "see its log, and check that it takes binary tensors and this batch-size"
+          : "check that the URL ends in /v2/models/NAME, and that the model is loaded";
   return weft_fail(error, MODEL, "the server answered %ld (%s); %s", status, words, remedy);
 }
 
 /* A call */
 
-static gboolean attempt(const Caller *caller, WeftHttpReply *reply, gboolean has_failed, GError **error) {
+static gboolean attempt(const Caller *caller, WeftHttpReply *reply, gboolean has_failed,
+                        GError **error) {
   WeftServer *server = caller->server;
   g_autofree char *url = g_strconcat(server->url, caller->call->path, NULL), *token = NULL;
   if (!read_token(server, &token, error))
@@ -152,7 +166,8 @@ static void back_off(const Caller *caller, gint64 wait) {
     g_usleep(LOOK_INTERVAL);
 }
 
-gboolean weft_server_call(WeftServer *server, const WeftServerCall *call, WeftHttpReply *reply, GError **error) {
+gboolean weft_server_call(WeftServer *server, const WeftServerCall *call, WeftHttpReply *reply,
+                          GError **error) {
   const Caller caller = {server, call};
   gint64 wait = FIRST_BACKOFF;
   for (int failures = 0;; failures++, wait = MIN(2 * wait, LONGEST_BACKOFF)) {
@@ -166,7 +181,10 @@ gboolean weft_server_call(WeftServer *server, const WeftServerCall *call, WeftHt
       return FALSE;
     }
     if (failures == call->retries)
-      return weft_fail(error, UNAVAILABLE, "%s, at attempt %d; check that the server runs, or raise retries or request-timeout-ms", cause->message, failures + 1);
+      return weft_fail(
+          error, UNAVAILABLE,
+          "%s, at attempt %d; check that the server runs, or raise retries or request-timeout-ms",
+          cause->message, failures + 1);
     g_autofree char *warning = g_strconcat(cause->message, "; trying again", NULL);
     if (g_atomic_int_compare_and_exchange(&server->is_down, FALSE, TRUE))
       server->warn(warning, server->user_data);

@@ -14,11 +14,13 @@ typedef struct {
 } WeftServerCall;
 
 /* It calls `warn` from any thread, once for each outage. */
-WeftServer *weft_server_new(const char *url, const WeftSettings *settings, WeftWarnFunc *warn, gpointer user_data, GError **error);
+WeftServer *weft_server_new(const char *url, const WeftSettings *settings, WeftWarnFunc *warn,
+                            gpointer user_data, GError **error);
 void weft_server_free(WeftServer *server);
 
 /* TRUE for a reply that says OK. Thread safe. */
-gboolean weft_server_call(WeftServer *server, const WeftServerCall *call, WeftHttpReply *reply, GError **error);
+gboolean weft_server_call(WeftServer *server, const WeftServerCall *call, WeftHttpReply *reply,
+                          GError **error);
 
 /* While it is set, calls fail early, the current ones too. Thread safe. */
 void weft_server_set_cancelled(WeftServer *server, gboolean cancelled);

@@ -76,8 +76,11 @@ static gboolean resolve_slot(WeftRecipe *recipe, const WeftRecipeParams *params,
       .layout = weft_settings_get_integer(&settings, WEFT_KEY_LAYOUT),
       .color = weft_settings_get_integer(&settings, WEFT_KEY_COLOR),
   };
-  const gboolean has_first_shape = params->frame_height > 0 && !width && !height && weft_settings_get_integer(&settings, WEFT_KEY_FIT) == WEFT_FIT_STRETCH &&
-      (weft_settings_get_integer(&settings, WEFT_KEY_SHORTEST_EDGE) || weft_settings_get_integer(&settings, WEFT_KEY_LONGEST_EDGE));
+  const gboolean has_first_shape =
+      params->frame_height > 0 && !width && !height &&
+      weft_settings_get_integer(&settings, WEFT_KEY_FIT) == WEFT_FIT_STRETCH &&
+      (weft_settings_get_integer(&settings, WEFT_KEY_SHORTEST_EDGE) ||
+       weft_settings_get_integer(&settings, WEFT_KEY_LONGEST_EDGE));
   recipe->first_aspect = has_first_shape ? (double)params->frame_width / params->frame_height : 0;
   recipe->interval = MAX(weft_settings_get_integer(&settings, WEFT_KEY_INTERVAL), 1);
   recipe->clip =
@@ -110,8 +113,9 @@ static gboolean same_preprocess(const WeftPreprocess *a, const WeftPreprocess *b
   return a->width == b->width && a->height == b->height && a->dtype == b->dtype &&
          a->layout == b->layout && a->color == b->color && a->fit == b->fit &&
          a->filter == b->filter && a->antialias == b->antialias &&
-         a->crop_fraction == b->crop_fraction && a->crop_rounds_down == b->crop_rounds_down && a->pad_value == b->pad_value &&
-         a->quant_scale == b->quant_scale && a->quant_zero == b->quant_zero;
+         a->crop_fraction == b->crop_fraction && a->crop_rounds_down == b->crop_rounds_down &&
+         a->pad_value == b->pad_value && a->quant_scale == b->quant_scale &&
+         a->quant_zero == b->quant_zero;
 }
 
 /* Before the first frame a free side is 0, and may yet turn out to be what another model fixes. */

@@ -23,7 +23,8 @@ typedef struct {
   gboolean values_are_default; /* there is a model, and nothing gives its scale, mean or std */
   gboolean values_are_few;     /* an integer type leaves almost nothing of the picture */
   gboolean values_saturate;    /* by default a model's int8 has no room for the brighter half */
-  double first_aspect; /* of the frame whose shape all are stretched to, if the size was scaled from one; else 0 */
+  double first_aspect; /* of the frame whose shape all are stretched to, if the size was scaled from
+                          one; else 0 */
 } WeftRecipe;
 
 gboolean weft_recipe_resolve(WeftRecipe *recipe, const WeftRecipeParams *params, GError **error);

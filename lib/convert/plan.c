@@ -37,14 +37,15 @@ typedef struct {
 } Source;
 
 /* `resized` is how long the region would be in the canvas's pixels, before rounding. */
-static Placement place(const WeftPreprocess *preprocess, const Source *source, gboolean flip, double resized, int side,
-                       int alignment) {
+static Placement place(const WeftPreprocess *preprocess, const Source *source, gboolean flip,
+                       double resized, int side, int alignment) {
   const WeftFit fit = preprocess->fit;
   Placement placement = {0, side, 0, source->length / side};
   if (fit == WEFT_FIT_CROP) {
     const double whole = floor(resized + 1e-6);
     placement.step = source->length / whole;
-    placement.start = (preprocess->crop_rounds_down ? floor : rint)((whole - side) / 2) * placement.step;
+    placement.start =
+        (preprocess->crop_rounds_down ? floor : rint)((whole - side) / 2) * placement.step;
   } else if (fit != WEFT_FIT_STRETCH) {
     placement.length = (int)fmax(1, floor(resized + 0.5));
     placement.offset =

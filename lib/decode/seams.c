@@ -30,7 +30,8 @@ static gboolean is_piece_of_another(const GArray *sightings, const WeftSighting 
   const WeftBox box = piece->candidate.box;
   for (guint i = 0; piece->is_cut && i < sightings->len; i++)
     if (!at(sightings, i)->is_cut &&
-        weft_box_area(weft_box_intersect(weft_box_widen(at(sightings, i)->candidate.box, seam_width_of(piece)), box)) >
+        weft_box_area(weft_box_intersect(
+            weft_box_widen(at(sightings, i)->candidate.box, seam_width_of(piece)), box)) >
             weft_box_area(box) / 2)
       return TRUE;
   return FALSE;

@@ -41,7 +41,8 @@ void weft_brought_hint(WeftBrought *brought, WeftDecoderKind decoder, const char
 static void yield_values(WeftBrought *brought, const WeftPort *port) {
   WeftSettings *settings = &brought->settings;
   const gboolean is_from_zero = port->zero == (port->info.dtype == WEFT_DTYPE_INT8 ? G_MININT8 : 0);
-  if (port->scale != 0 && weft_settings_is_set(settings, WEFT_KEY_SCALE) && !(is_from_zero && weft_settings_is_set(settings, WEFT_KEY_MEAN))) {
+  if (port->scale != 0 && weft_settings_is_set(settings, WEFT_KEY_SCALE) &&
+      !(is_from_zero && weft_settings_is_set(settings, WEFT_KEY_MEAN))) {
     weft_brought_set_number(brought, WEFT_KEY_QUANT_SCALE, port->scale, "the model's graph");
     weft_brought_set_number(brought, WEFT_KEY_QUANT_ZERO, port->zero, "the model's graph");
     return;

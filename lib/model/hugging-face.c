@@ -132,7 +132,8 @@ static void read_geometry(const Config *config) {
     set_crop(config, size.shortest, size.shortest,
              floor(size.shortest / number_of(config, "crop_pct", CONVNEXT_CROP_FRACTION)));
   } else if (crops && crop.width > 0 && size.shortest > 0) {
-    set_crop(config, crop.width, crop.height, floor(size.shortest / number_of(config, "crop_pct", 1)));
+    set_crop(config, crop.width, crop.height,
+             floor(size.shortest / number_of(config, "crop_pct", 1)));
   } else if (crops && crop.width > 0 && crop.width < size.width) {
     set_crop(config, crop.width, crop.height, size.width);
     doubt(config, "a stretch and then a crop; Weft keeps the frame's shape before it crops");
@@ -148,8 +149,10 @@ static void read_geometry(const Config *config) {
 }
 
 static void doubt_the_rest(const Config *config) {
-  if (weft_json_get(weft_json_get(config->root, "size"), "max_height") || (weft_json_get(config->root, "pad_size") && does(config, "do_pad", TRUE)))
-    doubt(config, "a bounded size or padding, which Weft does not read; set width, height, fit and pad-value");
+  if (weft_json_get(weft_json_get(config->root, "size"), "max_height") ||
+      (weft_json_get(config->root, "pad_size") && does(config, "do_pad", TRUE)))
+    doubt(config, "a bounded size or padding, which Weft does not read; set width, height, fit and "
+                  "pad-value");
   if (does(config, "include_top", FALSE) || does(config, "rescale_offset", FALSE))
     doubt(config, "include_top or rescale_offset, which Weft does not read; set mean and std");
 }

@@ -16,8 +16,8 @@ typedef enum { WEFT_NOTE_INFO, WEFT_NOTE_WARNING } WeftNoteKind;
 typedef void WeftNoteFunc(WeftNoteKind kind, const char *text, gpointer user_data);
 
 typedef struct {
-  const char *path; /* or a server's URL */
-  const char *description; /* NULL for the one beside the model */
+  const char *path;               /* or a server's URL */
+  const char *description;        /* NULL for the one beside the model */
   const WeftSettings *properties; /* these outrank the description */
   const char *device;             /* as for weft_device_get() */
   WeftDevice *upstream;           /* where batches will be; may be NULL */

@@ -43,7 +43,8 @@ static gboolean settle_settings(WeftModel *model, const WeftModelParams *params,
   WeftBrought *brought = &model->brought;
   if (!weft_description_apply_input(&model->description, input->name, &input->info, error) ||
       !weft_brought_read_ultralytics(brought, model->backend, error) ||
-      !(weft_is_server_url(params->path) || weft_brought_read_hugging_face(brought, params->path, error)))
+      !(weft_is_server_url(params->path) ||
+        weft_brought_read_hugging_face(brought, params->path, error)))
     return FALSE;
   weft_brought_yield_to(brought, input);
   weft_settings_fill(&model->settings, &model->description.settings);
@@ -103,15 +104,18 @@ static void warn_of_server(const char *text, gpointer model) {
 }
 
 /* `choice` receives where it runs, in words. */
-static WeftBackend *open_backend(WeftModel *model, const WeftModelParams *params, char **choice, GError **error) {
+static WeftBackend *open_backend(WeftModel *model, const WeftModelParams *params, char **choice,
+                                 GError **error) {
   const WeftSettings *settings = &model->settings;
   if (!weft_is_server_url(params->path))
-    return weft_provider_open(params->path, settings, params->device, params->upstream, choice, error);
+    return weft_provider_open(params->path, settings, params->device, params->upstream, choice,
+                              error);
   if (weft_settings_get_integer(params->properties, WEFT_KEY_PROVIDER) != WEFT_PROVIDER_AUTO) {
     weft_set_error(error, INVALID, "a server chooses its own provider; leave that unset");
     return NULL;
   }
-  *choice = g_strdup_printf("running on the server, with max-requests=%d", weft_settings_get_integer(settings, WEFT_KEY_MAX_REQUESTS));
+  *choice = g_strdup_printf("running on the server, with max-requests=%d",
+                            weft_settings_get_integer(settings, WEFT_KEY_MAX_REQUESTS));
   return weft_remote_backend_new(params->path, settings, warn_of_server, model, error);
 }
 
@@ -145,12 +149,14 @@ static gboolean check_file(const char *path, GError **error) {
 
 WeftModel *weft_model_new(const WeftModelParams *params, GError **error) {
   const gboolean is_file = !weft_is_server_url(params->path);
-  if (!weft_settings_check(params->properties, error) || (is_file && !check_file(params->path, error)))
+  if (!weft_settings_check(params->properties, error) ||
+      (is_file && !check_file(params->path, error)))
     return NULL;
 
   g_autoptr(WeftModel) model = g_new0(WeftModel, 1);
   g_autofree char *beside = is_file ? weft_description_find_beside(params->path) : NULL;
-  if (!weft_description_load(&model->description, params->description ? params->description : beside, error))
+  if (!weft_description_load(&model->description,
+                             params->description ? params->description : beside, error))
     return NULL;
   g_autofree char *shown = is_file ? g_strdup(params->path) : weft_server_url_show(params->path);
   model->name = g_filename_display_name(shown);

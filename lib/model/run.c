@@ -83,18 +83,22 @@ guint weft_model_count_requests(const WeftModel *model) {
 }
 
 static gboolean check_tensor(const WeftModel *model, const WeftBatch *batch, GError **error) {
-  return weft_needs_check_tensor(model->needs, weft_tensor_get_info(weft_batch_get_tensor(batch)), error);
+  return weft_needs_check_tensor(model->needs, weft_tensor_get_info(weft_batch_get_tensor(batch)),
+                                 error);
 }
 
 WeftRun *weft_model_start(WeftModel *model, const WeftBatch *batch) {
-  return weft_batch_get_n_slots(batch) > 0 && check_tensor(model, batch, NULL) ? weft_runner_start(model->runner, batch) : NULL;
+  return weft_batch_get_n_slots(batch) > 0 && check_tensor(model, batch, NULL)
+             ? weft_runner_start(model->runner, batch)
+             : NULL;
 }
 
 gboolean weft_model_run(WeftModel *model, WeftBatch *batch, WeftRun *started, GError **error) {
   WEFT_TRACE("weft infer");
   g_autoptr(WeftRun) run = started ? started : weft_model_start(model, batch);
   if (weft_batch_get_n_slots(batch) > 0 &&
-      !((run || check_tensor(model, batch, error)) && weft_runner_finish(model->runner, run, batch, error) && decode(model, batch, error))) {
+      !((run || check_tensor(model, batch, error)) &&
+        weft_runner_finish(model->runner, run, batch, error) && decode(model, batch, error))) {
     g_prefix_error(error, "cannot run the model %s: ", model->name);
     return FALSE;
   }

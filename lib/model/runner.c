@@ -13,7 +13,7 @@ struct WeftRunner {
   WeftBackend *backend;
   WeftInputs *inputs;
   WeftDevice *device;
-  gint64 fixed_slots; /* -1 if the batch axis is free */
+  gint64 fixed_slots;  /* -1 if the batch axis is free */
   WeftTensor *staging; /* owned by the thread that starts runs */
 
   /* owned by the thread that finishes them */
@@ -24,7 +24,7 @@ struct WeftRunner {
 struct WeftRun {
   gint64 slice_slots;
   GPtrArray *requests; /* one for each slice, if the back end takes them */
-  GPtrArray *parts; /* all the outputs of the first slice, then of the next */
+  GPtrArray *parts;    /* all the outputs of the first slice, then of the next */
   GError *error;
 };
 
@@ -161,12 +161,15 @@ static gboolean copy_part(WeftRunner *runner, WeftTensor *joined, gint64 start,
 }
 
 /* A fixed batch axis is filled up; a free one takes what is left. */
-static gint64 count_slice(const WeftRunner *runner, const WeftRun *run, const WeftBatch *batch, gint64 start) {
-  return runner->fixed_slots > 0 ? runner->fixed_slots : MIN(run->slice_slots, weft_batch_get_n_slots(batch) - start);
+static gint64 count_slice(const WeftRunner *runner, const WeftRun *run, const WeftBatch *batch,
+                          gint64 start) {
+  return runner->fixed_slots > 0 ? runner->fixed_slots
+                                 : MIN(run->slice_slots, weft_batch_get_n_slots(batch) - start);
 }
 
 /* Where slices differ in length, as lists of boxes do, the shorter are padded with zeros. */
-static gboolean join(WeftRunner *runner, guint index, const WeftRun *run, WeftBatch *batch, GError **error) {
+static gboolean join(WeftRunner *runner, guint index, const WeftRun *run, WeftBatch *batch,
+                     GError **error) {
   const GPtrArray *parts = run->parts;
   const gint64 slice_slots = run->slice_slots;
   const guint n_outputs = runner->backend->outputs->len, n_slices = parts->len / n_outputs;
@@ -176,8 +179,8 @@ static gboolean join(WeftRunner *runner, guint index, const WeftRun *run, WeftBa
   gboolean ragged = FALSE;
 
   for (guint i = 0; i < n_slices; i++) {
-    if (!describe_part(runner, port, parts->pdata[i * n_outputs + index], count_slice(runner, run, batch, i * slice_slots), &infos[i],
-                       error))
+    if (!describe_part(runner, port, parts->pdata[i * n_outputs + index],
+                       count_slice(runner, run, batch, i * slice_slots), &infos[i], error))
       return FALSE;
     if (i == 0)
       whole = infos[0];
@@ -214,9 +217,11 @@ static WeftMemoryKind choose_kind(const GPtrArray *parts, gint64 slots) {
 
 /* A run */
 
-static gboolean start_slice(WeftRunner *runner, WeftRun *run, const WeftBatch *batch, gint64 start, GError **error) {
+static gboolean start_slice(WeftRunner *runner, WeftRun *run, const WeftBatch *batch, gint64 start,
+                            GError **error) {
   WeftBackend *backend = runner->backend;
-  g_autoptr(WeftTensor) slice = get_slice(runner, weft_batch_get_tensor(batch), start, count_slice(runner, run, batch, start), error);
+  g_autoptr(WeftTensor) slice = get_slice(runner, weft_batch_get_tensor(batch), start,
+                                          count_slice(runner, run, batch, start), error);
   WeftTensor *const *inputs = slice ? weft_inputs_complete(runner->inputs, slice, error) : NULL;
   if (!inputs || !backend->submit)
     return inputs && backend->run(backend, inputs, run->parts, error);
@@ -230,7 +235,8 @@ static gboolean start_slice(WeftRunner *runner, WeftRun *run, const WeftBatch *b
 }
 
 WeftRun *weft_runner_start(WeftRunner *runner, const WeftBatch *batch) {
-  const gint64 slots = weft_batch_get_n_slots(batch), most = runner->fixed_slots > 0 ? runner->fixed_slots : runner->backend->most_slots;
+  const gint64 slots = weft_batch_get_n_slots(batch),
+               most = runner->fixed_slots > 0 ? runner->fixed_slots : runner->backend->most_slots;
   WeftRun *run = g_new0(WeftRun, 1);
   run->slice_slots = most > 0 ? most : slots;
   run->requests = g_ptr_array_new_with_free_func((GDestroyNotify)weft_request_free);

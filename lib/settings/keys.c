@@ -110,7 +110,9 @@ const WeftKeyInfo weft_keys[WEFT_N_KEYS] = {
     [WEFT_KEY_FIT] = CHOICE("fit", "stretch", fits, "How a frame is placed in the tensor"),
     [WEFT_KEY_CROP_FRACTION] = NUMBER("crop-fraction", "1", WEFT_MIN_CROP_FRACTION, 1,
                                       "With fit=crop, the part of the resized frame to keep"),
-    [WEFT_KEY_CROP_ROUNDING] = CHOICE("crop-rounding", "even", roundings, "With fit=crop, where the crop starts if the spare pixels are odd"),
+    [WEFT_KEY_CROP_ROUNDING] =
+        CHOICE("crop-rounding", "even", roundings,
+               "With fit=crop, where the crop starts if the spare pixels are odd"),
     [WEFT_KEY_PAD_VALUE] = NUMBER("pad-value", "0", 0, 255, "The level of padding, 0 to 255"),
     [WEFT_KEY_FILTER] = CHOICE("filter", "bilinear", filters, "The resampling filter"),
     [WEFT_KEY_ANTIALIAS] = OTHER("antialias", BOOLEAN, "false",
@@ -218,11 +220,18 @@ const WeftKeyInfo weft_keys[WEFT_N_KEYS] = {
                                 "Multiplies the size of lines and text, which follows the frame's"),
     [WEFT_KEY_FONT] = OTHER("font", TEXT, "Sans Bold", "A family and style, as Pango names them"),
 
-    [WEFT_KEY_MAX_REQUESTS] = INTEGER("max-requests", "4", 1, 256, "Requests to a server that may be under way at once"),
-    [WEFT_KEY_REQUEST_TIMEOUT_MS] = INTEGER("request-timeout-ms", "30000", 1, G_MAXINT, "How long one attempt at a request may take"),
-    [WEFT_KEY_RETRIES] = INTEGER("retries", "6", 0, G_MAXINT - 1, "How often a request is tried again, after waits that double from 250 ms up to 8 s"),
-    [WEFT_KEY_TOKEN_FILE] = OTHER("token-file", PATH, NULL, "A file with the server's bearer token; WEFT_SERVER_TOKEN holds it if unset"),
-    [WEFT_KEY_CA_FILE] = OTHER("ca-file", PATH, NULL, "A PEM file of the authority that signed the server's certificate"),
+    [WEFT_KEY_MAX_REQUESTS] =
+        INTEGER("max-requests", "4", 1, 256, "Requests to a server that may be under way at once"),
+    [WEFT_KEY_REQUEST_TIMEOUT_MS] = INTEGER("request-timeout-ms", "30000", 1, G_MAXINT,
+                                            "How long one attempt at a request may take"),
+    [WEFT_KEY_RETRIES] = INTEGER(
+        "retries", "6", 0, G_MAXINT - 1,
+        "How often a request is tried again, after waits that double from 250 ms up to 8 s"),
+    [WEFT_KEY_TOKEN_FILE] =
+        OTHER("token-file", PATH, NULL,
+              "A file with the server's bearer token; WEFT_SERVER_TOKEN holds it if unset"),
+    [WEFT_KEY_CA_FILE] = OTHER("ca-file", PATH, NULL,
+                               "A PEM file of the authority that signed the server's certificate"),
 };
 
 const char *weft_key_get_choice_name(WeftKey key, int value) {

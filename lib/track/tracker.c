@@ -7,6 +7,8 @@
 
 /* A weak object is believed only where a track is expected. */
 #define WEAK_MIN_IOU 0.4
+/* A newcomer is often at the edge of what the model can see. */
+#define TENTATIVE_MAX_LOST 2
 /* Until a track has been seen so often its speed is a guess. So for each frame that was skipped,
  * boxes are compared as if each side were further out by this part of their size, up to a limit. */
 #define SIGHTINGS_FOR_SPEED 3
@@ -15,10 +17,10 @@
 
 typedef struct {
   WeftMotion motion;
-  WeftObject last; /* its id is 0 until the track is confirmed */
-  guint misses;    /* in a row */
+  WeftObject last;          /* its id is 0 until the track is confirmed */
+  guint misses;             /* in a row */
   guint sightings, skipped; /* in all; and frames since the model last looked */
-  int object;      /* of the current frame, or WEFT_NO_OBJECT */
+  int object;               /* of the current frame, or WEFT_NO_OBJECT */
 } Track;
 
 typedef struct {
@@ -43,7 +45,12 @@ typedef struct {
   gboolean *taken; /* for each object */
 } Matching;
 
-typedef enum { STRONG_TO_CONFIRMED, WEAK_TO_CONFIRMED, STRONG_TO_TENTATIVE } Round;
+typedef enum {
+  STRONG_TO_CONFIRMED,
+  WEAK_TO_CONFIRMED,
+  STRONG_TO_TENTATIVE,
+  WEAK_TO_TENTATIVE
+} Round;
 
 static void scene_clear(gpointer scene) {
   g_clear_pointer(&((Scene *)scene)->tracks, g_array_unref);
@@ -86,17 +93,18 @@ static gboolean is_free(const Matching *matching, guint index, gboolean strong) 
 }
 
 static WeftBox widen(WeftBox box, double reach) {
-  return (WeftBox){box.x - reach * box.width, box.y - reach * box.height, (1 + 2 * reach) * box.width, (1 + 2 * reach) * box.height};
+  return (WeftBox){box.x - reach * box.width, box.y - reach * box.height,
+                   (1 + 2 * reach) * box.width, (1 + 2 * reach) * box.height};
 }
 
 static void match(const Matching *matching, Round round) {
-  const gboolean strong = round != WEAK_TO_CONFIRMED;
+  const gboolean strong = round == STRONG_TO_CONFIRMED || round == STRONG_TO_TENTATIVE;
   const double min_iou = MAX(matching->tracker->min_iou, strong ? 0 : WEAK_MIN_IOU);
   g_autoptr(GPtrArray) tracks = g_ptr_array_new();
   g_autoptr(GArray) objects = g_array_new(FALSE, FALSE, sizeof(int));
   for (guint i = 0; i < matching->tracks->len; i++) {
     Track *track = &g_array_index(matching->tracks, Track, i);
-    if (track->object == WEFT_NO_OBJECT && (track->last.id == 0) == (round == STRONG_TO_TENTATIVE))
+    if (track->object == WEFT_NO_OBJECT && (track->last.id == 0) == (round >= STRONG_TO_TENTATIVE))
       g_ptr_array_add(tracks, track);
   }
   for (guint i = 0; i < weft_frame_get_n_objects(matching->frame); i++)
@@ -109,7 +117,9 @@ static void match(const Matching *matching, Round round) {
   int *chosen = g_new(int, tracks->len);
   for (guint i = 0; i < tracks->len; i++) {
     const Track *track = tracks->pdata[i];
-    const double reach = track->sightings < SIGHTINGS_FOR_SPEED ? MIN(track->skipped * REACH_PER_FRAME, LONGEST_REACH) : 0;
+    const double reach = track->sightings < SIGHTINGS_FOR_SPEED
+                             ? MIN(track->skipped * REACH_PER_FRAME, LONGEST_REACH)
+                             : 0;
     const WeftBox expected = widen(weft_motion_get_box(&track->motion), reach);
     for (guint j = 0; j < objects->len; j++) {
       const WeftObject *object =
@@ -140,7 +150,7 @@ static void adopt_object(WeftTracker *tracker, Track *track, WeftFrame *frame) {
 static void follow(WeftTracker *tracker, GArray *tracks, WeftFrame *frame, gboolean is_first) {
   const guint n_objects = weft_frame_get_n_objects(frame);
   const Matching matching = {tracker, tracks, frame, g_new0(gboolean, n_objects + 1)};
-  for (Round round = STRONG_TO_CONFIRMED; round <= STRONG_TO_TENTATIVE; round++)
+  for (Round round = STRONG_TO_CONFIRMED; round <= WEAK_TO_TENTATIVE; round++)
     match(&matching, round);
 
   guint n_kept = 0;
@@ -151,7 +161,8 @@ static void follow(WeftTracker *tracker, GArray *tracks, WeftFrame *frame, gbool
       track->sightings += track->sightings < SIGHTINGS_FOR_SPEED;
       adopt_object(tracker, track, frame);
       weft_motion_correct(&track->motion, track->last.box);
-    } else if (++track->misses > (track->last.id ? tracker->max_lost : 0)) {
+    } else if (++track->misses >
+               (track->last.id ? tracker->max_lost : MIN(tracker->max_lost, TENTATIVE_MAX_LOST))) {
       continue;
     }
     g_array_index(tracks, Track, n_kept++) = *track;

@@ -8,6 +8,7 @@ typedef struct Brightness Brightness;
 Brightness *brightness_new(WeftDevice *device, GError **error);
 void brightness_free(Brightness *brightness);
 
-gboolean brightness_measure(Brightness *brightness, const WeftBatch *batch, float *means, GError **error);
+gboolean brightness_measure(Brightness *brightness, const WeftBatch *batch, float *means,
+                            GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Brightness, brightness_free)

@@ -31,7 +31,8 @@ static void on_batch(GstElement *sink, GstSample *sample, App *app) {
   }
   for (guint slot = 0; slot < weft_batch_get_n_slots(batch); slot++) {
     const WeftFrame *frame = weft_batch_get_slot_frame(batch, slot);
-    g_print("source %u frame %" G_GUINT64_FORMAT " brightness %.3f\n", weft_frame_get_source(frame), weft_frame_get_number(frame), levels[slot]);
+    g_print("source %u frame %" G_GUINT64_FORMAT " brightness %.3f\n", weft_frame_get_source(frame),
+            weft_frame_get_number(frame), levels[slot]);
   }
 }
 
@@ -42,7 +43,8 @@ static void remove_camera(App *app, const char *number) {
     g_printerr("there is no source %s\n", number);
     return;
   }
-  g_autoptr(GstPad) output = gst_element_get_static_pad(camera, "src"), pad = gst_pad_get_peer(output);
+  g_autoptr(GstPad) output = gst_element_get_static_pad(camera, "src"),
+                    pad = gst_pad_get_peer(output);
   /* The pad first, since the camera may be waiting in it for room. */
   gst_element_release_request_pad(app->batch, pad);
   gst_element_set_state(camera, GST_STATE_NULL);
@@ -51,7 +53,9 @@ static void remove_camera(App *app, const char *number) {
 }
 
 static void add_camera(App *app, const char *uri) {
-  g_autofree char *number = g_strdup_printf("%u", app->n_added++), *name = g_strconcat("camera", number, NULL), *pad = g_strconcat("sink_", number, NULL);
+  g_autofree char *number = g_strdup_printf("%u", app->n_added++),
+                  *name = g_strconcat("camera", number, NULL),
+                  *pad = g_strconcat("sink_", number, NULL);
   GstElement *camera = gst_element_factory_make_full("weftsrc", "name", name, "uri", uri, NULL);
   gst_bin_add(GST_BIN(app->pipeline), camera);
   gst_element_link_pads(camera, "src", app->batch, pad);
@@ -87,7 +91,8 @@ static gboolean on_message(GstBus *bus G_GNUC_UNUSED, GstMessage *message, gpoin
     g_printerr("%s\n", error->message);
 
   /* A camera's error concerns only that camera. */
-  app->failed |= GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR && !g_str_has_prefix(GST_MESSAGE_SRC_NAME(message), "camera");
+  app->failed |= GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR &&
+                 !g_str_has_prefix(GST_MESSAGE_SRC_NAME(message), "camera");
   if (app->failed || GST_MESSAGE_TYPE(message) == GST_MESSAGE_EOS)
     g_main_loop_quit(app->loop);
   return G_SOURCE_CONTINUE;
@@ -98,13 +103,18 @@ int main(int argc, char **argv) {
   g_autoptr(GError) error = NULL;
   WeftDevice *device = weft_device_get(argc > 1 ? argv[1] : "auto", &error);
   g_autoptr(Brightness) brightness = device ? brightness_new(device, &error) : NULL;
-  g_autoptr(GstElement) pipeline = brightness ? gst_parse_launch("weftbatch name=batch keep-alive=true width=64 height=64 color=gray antialias=true ! weftsink name=sink async=false", &error) : NULL;
-  if (error) {
+  g_autoptr(GstElement) pipeline =
+      brightness ? gst_parse_launch("weftbatch name=batch keep-alive=true width=64 height=64 "
+                                    "color=gray antialias=true ! weftsink name=sink async=false",
+                                    &error)
+                 : NULL;
+  if (error || !pipeline) {
     g_printerr("%s\nusage: cameras [auto|cpu|cuda|cuda:N]\n", error->message);
     return EXIT_FAILURE;
   }
 
-  g_autoptr(GstElement) batch = gst_bin_get_by_name(GST_BIN(pipeline), "batch"), sink = gst_bin_get_by_name(GST_BIN(pipeline), "sink");
+  g_autoptr(GstElement) batch = gst_bin_get_by_name(GST_BIN(pipeline), "batch"),
+                        sink = gst_bin_get_by_name(GST_BIN(pipeline), "sink");
   g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
   g_autoptr(GIOChannel) input = g_io_channel_unix_new(STDIN_FILENO);
   App app = {.pipeline = pipeline, .batch = batch, .brightness = brightness, .loop = loop};

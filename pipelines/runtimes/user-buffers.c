@@ -22,7 +22,8 @@ static void show_onnx_mlir(const WeftTensor *slots) {
   g_print("OMTensor\n");
   print_list("shape", info->shape, info->rank);
   print_list("strides in elements", strides, info->rank);
-  g_print("  OM_DATA_TYPE: %d\n  address modulo 64: %u\n", info->dtype, (guint)((guintptr)weft_tensor_get_const_data(slots) % 64));
+  g_print("  OM_DATA_TYPE: %d\n  address modulo 64: %u\n", info->dtype,
+          (guint)((guintptr)weft_tensor_get_const_data(slots) % 64));
 }
 
 /* createUserBuffer(data, size, strides, encoding) counts strides in bytes. */
@@ -54,8 +55,11 @@ static gboolean show(const WeftBatch *batch, GError **error) {
 int main(int argc, char **argv) {
   gst_init(&argc, &argv);
   g_autoptr(GError) error = NULL;
-  g_autoptr(GstElement) pipeline = gst_parse_launch(
-      "weftsrc name=source ! weftbatch device=cpu width=300 height=200 layout=nhwc dtype=uint8 scale=1/255 mean=0.5 std=0.5 quant-scale=0.0078125 quant-zero=128 ! weftsink name=sink pull=true", &error);
+  g_autoptr(GstElement) pipeline =
+      gst_parse_launch("weftsrc name=source ! weftbatch device=cpu width=300 height=200 "
+                       "layout=nhwc dtype=uint8 scale=1/255 mean=0.5 std=0.5 quant-scale=0.0078125 "
+                       "quant-zero=128 ! weftsink name=sink pull=true",
+                       &error);
   if (error || argc != 2) {
     g_printerr("%s\n", error ? error->message : "usage: user-buffers SOURCE");
     return EXIT_FAILURE;

@@ -12,7 +12,9 @@ import weft
 
 
 def main(*sources: str) -> None:
-    for batch in weft.batches(sources, device="cuda", width=256, height=256, layout="nhwc", dtype="uint8"):
+    for batch in weft.batches(
+        sources, device="cuda", width=256, height=256, layout="nhwc", dtype="uint8"
+    ):
         # CV-CUDA names no stream when it takes a tensor, so Weft orders it on the default one.
         pictures = cvcuda.as_tensor(batch, "NHWC")  # no copy
         blurred = cvcuda.gaussian(pictures, (5, 5), (1.0, 1.0), stream=cvcuda.Stream.default)

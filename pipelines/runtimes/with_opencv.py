@@ -17,7 +17,12 @@ def as_gpu_mats(tensor: weft.Tensor) -> list[cv2.cuda.GpuMat]:
     They own nothing, so keep the tensor until OpenCV's work on them is done."""
     slots, rows, columns, channels = tensor.shape
     first, kind = tensor.data_ptr(), cv2.CV_8UC(channels)
-    return [cv2.cuda.createGpuMatFromCudaMemory(rows, columns, kind, first + slot * tensor.strides[0], tensor.strides[1]) for slot in range(slots)]
+    return [
+        cv2.cuda.createGpuMatFromCudaMemory(
+            rows, columns, kind, first + slot * tensor.strides[0], tensor.strides[1]
+        )
+        for slot in range(slots)
+    ]
 
 
 def as_mats(batch: weft.Batch) -> list[cv2.typing.MatLike]:
@@ -28,9 +33,20 @@ def as_mats(batch: weft.Batch) -> list[cv2.typing.MatLike]:
 
 def main(*sources: str) -> None:
     device = "cuda" if cv2.cuda.getCudaEnabledDeviceCount() > 0 else "cpu"
-    for batch in weft.batches(sources, device=device, width=128, height=128, fit="letterbox", layout="nhwc", dtype="uint8", color="bgr"):
+    for batch in weft.batches(
+        sources,
+        device=device,
+        width=128,
+        height=128,
+        fit="letterbox",
+        layout="nhwc",
+        dtype="uint8",
+        color="bgr",
+    ):
         for slot, picture in zip(batch.slots, as_mats(batch), strict=True):
-            _, bright = cv2.threshold(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), 60, 255, cv2.THRESH_BINARY)
+            _, bright = cv2.threshold(
+                cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), 60, 255, cv2.THRESH_BINARY
+            )
             print(slot.source, slot.frame, *map(round, slot.map_box(*cv2.boundingRect(bright))))
 
 

@@ -23,7 +23,9 @@ def main(model: str, weights: str, *sources: str) -> None:
     scores = predictor.get_output_handle(predictor.get_output_names()[0])
 
     # A frame is itself and 2x2 tiles, so none spans two batches of 20.
-    for batch in weft.batches(sources, device=device, width=64, height=64, tile_columns=2, tile_rows=2, batch_size=20):
+    for batch in weft.batches(
+        sources, device=device, width=64, height=64, tile_columns=2, tile_rows=2, batch_size=20
+    ):
         shared = paddle.from_dlpack(batch)  # no copy
         images.share_external_data(shared)
         images.set_lod([list(batch.tensor.offsets)])  # which slots are of one frame

@@ -20,11 +20,21 @@ def main(model: str, *sources: str) -> None:
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
     devices = [device for device in onnxruntime.get_ep_devices() if device.ep_name == name]
-    options.add_provider_for_devices(devices, {"backend_path": onnxruntime_qnn.get_qnn_htp_path(), "offload_graph_io_quantization": "0"})
+    options.add_provider_for_devices(
+        devices,
+        {"backend_path": onnxruntime_qnn.get_qnn_htp_path(), "offload_graph_io_quantization": "0"},
+    )
     session = onnxruntime.InferenceSession(model, options)
     (image,) = session.get_inputs()
 
-    for batch in weft.batches(sources, device="cpu", height=image.shape[1], width=image.shape[2], layout="nhwc", dtype="uint8"):
+    for batch in weft.batches(
+        sources,
+        device="cpu",
+        height=image.shape[1],
+        width=image.shape[2],
+        layout="nhwc",
+        dtype="uint8",
+    ):
         for slot, picture in zip(batch.slots, np.from_dlpack(batch), strict=True):
             (scores,) = session.run(None, {image.name: picture[None]})  # no copy
             print(slot.source, slot.frame, scores.argmax())

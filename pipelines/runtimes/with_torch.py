@@ -12,11 +12,20 @@ import weft
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-@torch.inference_mode()
 def main(path: str, *sources: str) -> None:
+    torch.set_grad_enabled(False)
     device = "cuda" if torch.cuda.is_available() else "cpu"
     model = torch.export.load(path).module().to(device)
-    for batch in weft.batches(sources, device=device, width=224, height=224, fit="crop", antialias=True, mean=MEAN, std=STD):
+    for batch in weft.batches(
+        sources,
+        device=device,
+        width=224,
+        height=224,
+        fit="crop",
+        antialias=True,
+        mean=MEAN,
+        std=STD,
+    ):
         logits = model(torch.from_dlpack(batch))  # no copy, ordered on PyTorch's current stream
         for slot, best in zip(batch.slots, logits.argmax(1).tolist(), strict=True):
             print(slot.source, slot.frame, best)

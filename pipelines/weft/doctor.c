@@ -131,9 +131,11 @@ static gboolean check_providers(void) {
   gboolean ok = model && g_file_set_contents(model, tiny_model, sizeof tiny_model - 1, &error);
   if (ok) {
     ok = check_provider(model, "cpu",
-                        "pip install --no-deps --target ~/.local/share/weft onnxruntime; or conda install -c conda-forge onnxruntime-cpp");
-    check_provider(model, "cuda",
-                   "with an NVIDIA GPU, install CUDA and cuDNN, and onnxruntime-gpu in place of onnxruntime");
+                        "pip install --no-deps --target ~/.local/share/weft onnxruntime; or conda "
+                        "install -c conda-forge onnxruntime-cpp");
+    check_provider(
+        model, "cuda",
+        "with an NVIDIA GPU, install CUDA and cuDNN, and onnxruntime-gpu in place of onnxruntime");
     check_provider(model, "tensorrt",
                    "with an NVIDIA GPU, also install the TensorRT version that your "
                    "onnxruntime-gpu was built for");

@@ -88,7 +88,8 @@ static void append_settings(GString *text, const GstStructure *description, cons
 static gboolean write_description(const char *model, const GstStructure *batch,
                                   const GstStructure *infer) {
   if (gst_uri_is_valid(model)) {
-    say("a model on a server has no file to write beside; write a description by hand, and give it as --set modelinfo=FILE");
+    say("a model on a server has no file to write beside; write a description by hand, and give it "
+        "as --set modelinfo=FILE");
     return FALSE;
   }
   g_autofree char *path = g_strconcat(model, ".modelinfo", NULL),

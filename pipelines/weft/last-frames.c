@@ -18,13 +18,17 @@ static GstClockTime running_time_of(GstPad *pad, const GstBuffer *buffer) {
   const GstSegment *segment = NULL;
   if (event)
     gst_event_parse_segment(event, &segment);
-  const GstClockTime time = segment && segment->format == GST_FORMAT_TIME ? gst_segment_to_running_time(segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer)) : 0;
+  const GstClockTime time =
+      segment && segment->format == GST_FORMAT_TIME
+          ? gst_segment_to_running_time(segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer))
+          : 0;
   return GST_CLOCK_TIME_IS_VALID(time) ? time : 0;
 }
 
 static GstPadProbeReturn on_input(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
   Inputs *inputs = data;
-  const GstClockTime time = info->type & GST_PAD_PROBE_TYPE_BUFFER ? running_time_of(pad, info->data) : 0;
+  const GstClockTime time =
+      info->type & GST_PAD_PROBE_TYPE_BUFFER ? running_time_of(pad, info->data) : 0;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&inputs->lock);
   inputs->furthest = MAX(inputs->furthest, time);
   inputs->n_running -= GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) == GST_EVENT_EOS;
@@ -35,7 +39,8 @@ static GstPadProbeReturn on_output(GstPad *pad, GstPadProbeInfo *info, gpointer 
   Inputs *inputs = data;
   const GstClockTime time = running_time_of(pad, info->data);
   g_mutex_lock(&inputs->lock);
-  const gboolean is_over = inputs->n_running == 0 && inputs->has_shown_all && time > inputs->furthest;
+  const gboolean is_over =
+      inputs->n_running == 0 && inputs->has_shown_all && time > inputs->furthest;
   inputs->has_shown_all = time >= inputs->furthest;
   g_mutex_unlock(&inputs->lock);
   if (is_over)
@@ -46,7 +51,8 @@ static GstPadProbeReturn on_output(GstPad *pad, GstPadProbeInfo *info, gpointer 
 static gboolean watch_input(GstElement *compositor G_GNUC_UNUSED, GstPad *pad, gpointer inputs) {
   ((Inputs *)inputs)->n_running++;
   g_object_set(pad, "repeat-after-eos", TRUE, NULL);
-  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, on_input, inputs, NULL);
+  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, on_input,
+                    inputs, NULL);
   return TRUE;
 }
 

@@ -19,7 +19,8 @@ static void output_free(gpointer data, GClosure *closure G_GNUC_UNUSED) {
   g_free(output);
 }
 
-/* A file keeps what it held until now, so that a run that fails at its first frame destroys nothing. */
+/* A file keeps what it held until now, so that a run that fails at its first frame destroys
+ * nothing. */
 static gboolean start(Output *output) {
   const gboolean is_due = !output->started && output->fd != STDOUT_FILENO;
   output->started = TRUE;
@@ -46,11 +47,13 @@ static void write_or_report(GstElement *sink, Output *output, const guint8 *byte
     kill(getpid(), SIGTERM);
     return;
   }
-  g_autoptr(GError) error = g_error_new(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE, "cannot write to %s: %s", output->name, g_strerror(cause));
+  g_autoptr(GError) error = g_error_new(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE,
+                                        "cannot write to %s: %s", output->name, g_strerror(cause));
   gst_element_post_message(sink, gst_message_new_error(GST_OBJECT(sink), error, NULL));
 }
 
-static void write_buffer(GstElement *sink, GstBuffer *buffer, GstPad *pad G_GNUC_UNUSED, gpointer output) {
+static void write_buffer(GstElement *sink, GstBuffer *buffer, GstPad *pad G_GNUC_UNUSED,
+                         gpointer output) {
   GstMapInfo map;
   gst_buffer_map(buffer, &map, GST_MAP_READ);
   write_or_report(sink, output, map.data, map.size);
@@ -63,8 +66,10 @@ gboolean write_lines_from(GstElement *sink, const char *path) {
     say("cannot write to %s: %s", path, g_strerror(errno));
     return FALSE;
   }
-  const Output output = {.fd = fd, .name = g_filename_display_name(path ? path : "standard output")};
+  const Output output = {.fd = fd,
+                         .name = g_filename_display_name(path ? path : "standard output")};
   g_object_set(sink, "signal-handoffs", TRUE, "async", FALSE, NULL);
-  g_signal_connect_data(sink, "handoff", G_CALLBACK(write_buffer), g_memdup2(&output, sizeof output), output_free, 0);
+  g_signal_connect_data(sink, "handoff", G_CALLBACK(write_buffer),
+                        g_memdup2(&output, sizeof output), output_free, 0);
   return TRUE;
 }

@@ -1,5 +1,5 @@
-/* Writes JSON Lines to a file or to standard output, each as it comes. fdsink would rewind an output
- * that the shell has already written to. */
+/* Writes JSON Lines to a file or to standard output, each as it comes. fdsink would rewind an
+ * output that the shell has already written to. */
 #pragma once
 
 #include "command.h"

@@ -21,7 +21,7 @@ typedef struct {
   GstElement *lines;
   Tally *tally;
   GMainLoop *loop;
-  GHashTable *told; /* what many elements say alike is said once */
+  GHashTable *told;   /* what many elements say alike is said once */
   gint64 interrupted; /* when, or 0 */
   gboolean failed;
 } Run;
@@ -151,7 +151,8 @@ static gboolean check_outputs_differ(const Run *run) {
   const char *paths[] = {run->output, run->video->path, run->video->mosaic};
   for (guint i = 0; i < G_N_ELEMENTS(paths); i++) {
     const char *other = paths[(i + 1) % G_N_ELEMENTS(paths)];
-    g_autofree char *a = paths[i] ? g_canonicalize_filename(paths[i], NULL) : NULL, *b = other ? g_canonicalize_filename(other, NULL) : NULL;
+    g_autofree char *a = paths[i] ? g_canonicalize_filename(paths[i], NULL) : NULL,
+                    *b = other ? g_canonicalize_filename(other, NULL) : NULL;
     if (a && g_strcmp0(a, b) == 0) {
       say("%s is given for two outputs; give each its own name", other);
       return FALSE;
@@ -200,6 +201,8 @@ int command_run(char **arguments) {
   g_autoptr(GPtrArray) sources = g_ptr_array_new();
   if (!check_outputs_differ(&run) || !build(&run, sources))
     return EXIT_USAGE;
-  return job_prepare(&job, !run.quiet) && video_begin(&video) && write_lines_from(run.lines, run.output) && play(&run, sources) ? EXIT_SUCCESS
-                                                                                     : EXIT_FAILURE;
+  return job_prepare(&job, !run.quiet) && video_begin(&video) &&
+                 write_lines_from(run.lines, run.output) && play(&run, sources)
+             ? EXIT_SUCCESS
+             : EXIT_FAILURE;
 }

@@ -46,8 +46,8 @@ static const char *choose_encoder(const Job *job) {
 
 /* No sink waits for its first buffer, or a camera that is down would hold up all. */
 static GstElement *add_recorder(const Job *job, const char *path) {
-  g_autofree char *description =
-      g_strdup_printf("%s ! %s ! filesink name=file async=false", choose_encoder(job), muxer_for(path));
+  g_autofree char *description = g_strdup_printf("%s ! %s ! filesink name=file async=false",
+                                                 choose_encoder(job), muxer_for(path));
   GstElement *bin = job_check_output(job, path) ? job_add_bin(job, description) : NULL;
   if (bin)
     gst_child_proxy_set(GST_CHILD_PROXY(bin), "file::location", path, NULL);
@@ -114,7 +114,8 @@ static gboolean add_cell(Video *video, const Job *job, GstElement *demux, GstEle
     return FALSE;
   link_source(demux, number, scaler);
   g_autoptr(GstPad) cell = gst_element_request_pad_simple(mixer, "sink_%u");
-  g_object_set(cell, "xpos", (int)number % columns * width, "ypos", (int)number / columns * height, NULL);
+  g_object_set(cell, "xpos", (int)number % columns * width, "ypos", (int)number / columns * height,
+               NULL);
   return gst_element_link_pads(add_overlay(video, job, scaler), "src", mixer, GST_PAD_NAME(cell));
 }
 

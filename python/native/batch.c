@@ -1,4 +1,5 @@
-/* A batch's slots and results as plain tuples, which keep nothing alive. _native.pyi names the fields. */
+/* A batch's slots and results as plain tuples, which keep nothing alive. _native.pyi names the
+ * fields. */
 #include "native.h"
 
 #define BOX(box) (box).x, (box).y, (box).width, (box).height
@@ -11,8 +12,11 @@ typedef struct {
 
 static PyObject *identify(const WeftFrame *frame) {
   const guint64 pts = weft_frame_get_pts(frame);
-  return Py_BuildValue("INKNii", weft_frame_get_source(frame), native_text(weft_frame_get_source_name(frame)), (unsigned long long)weft_frame_get_number(frame),
-                       pts == WEFT_NO_TIME ? Py_NewRef(Py_None) : PyLong_FromUnsignedLongLong(pts), weft_frame_get_width(frame), weft_frame_get_height(frame));
+  return Py_BuildValue("INKNii", weft_frame_get_source(frame),
+                       native_text(weft_frame_get_source_name(frame)),
+                       (unsigned long long)weft_frame_get_number(frame),
+                       pts == WEFT_NO_TIME ? Py_NewRef(Py_None) : PyLong_FromUnsignedLongLong(pts),
+                       weft_frame_get_width(frame), weft_frame_get_height(frame));
 }
 
 static PyObject *class_at(gconstpointer data, guint index) {
@@ -22,28 +26,39 @@ static PyObject *class_at(gconstpointer data, guint index) {
 }
 
 static PyObject *classes_of(const WeftFrame *frame, int object) {
-  return native_tuple(&(Owner){frame, object}, weft_frame_get_n_object_classes(frame, object), class_at);
+  return native_tuple(&(Owner){frame, object}, weft_frame_get_n_object_classes(frame, object),
+                      class_at);
 }
 
 static PyObject *object_at(gconstpointer frame, guint index) {
   const WeftObject *object = weft_frame_get_object(frame, index);
-  return Py_BuildValue("izif(dddd)KiN", object->parent, object->label, object->class_id, object->score, BOX(object->box), (unsigned long long)object->id, object->predicted, classes_of(frame, (int)index));
+  return Py_BuildValue("izif(dddd)KiN", object->parent, object->label, object->class_id,
+                       object->score, BOX(object->box), (unsigned long long)object->id,
+                       object->predicted, classes_of(frame, (int)index));
 }
 
 static PyObject *mask_at(gconstpointer frame, guint index) {
   const WeftMask *mask = weft_frame_get_mask(frame, index);
   const gint64 *shape = weft_tensor_get_info(mask->classes)->shape;
-  return Py_BuildValue("iii(dddd)(dddddd)y#", mask->object, (int)shape[1], (int)shape[0], BOX(mask->region), MAPPING(mask->mapping), weft_tensor_get_const_data(mask->classes), (Py_ssize_t)weft_tensor_get_size(mask->classes));
+  return Py_BuildValue("iii(dddd)(dddddd)y#", mask->object, (int)shape[1], (int)shape[0],
+                       BOX(mask->region), MAPPING(mask->mapping),
+                       weft_tensor_get_const_data(mask->classes),
+                       (Py_ssize_t)weft_tensor_get_size(mask->classes));
 }
 
 static PyObject *frame_at(gconstpointer batch, guint index) {
   const WeftFrame *frame = weft_batch_get_frame(batch, index);
-  return Py_BuildValue("NINNN", identify(frame), weft_frame_get_flags(frame), native_tuple(frame, weft_frame_get_n_objects(frame), object_at), classes_of(frame, WEFT_NO_OBJECT), native_tuple(frame, weft_frame_get_n_masks(frame), mask_at));
+  return Py_BuildValue("NINNN", identify(frame), weft_frame_get_flags(frame),
+                       native_tuple(frame, weft_frame_get_n_objects(frame), object_at),
+                       classes_of(frame, WEFT_NO_OBJECT),
+                       native_tuple(frame, weft_frame_get_n_masks(frame), mask_at));
 }
 
 static PyObject *slot_at(gconstpointer batch, guint index) {
   const WeftSlot *slot = weft_batch_get_slot(batch, index);
-  return Py_BuildValue("N(dddddd)(dddd)K", identify(weft_batch_get_slot_frame(batch, index)), MAPPING(slot->mapping), BOX(slot->region), (unsigned long long)slot->first_frame);
+  return Py_BuildValue("N(dddddd)(dddd)K", identify(weft_batch_get_slot_frame(batch, index)),
+                       MAPPING(slot->mapping), BOX(slot->region),
+                       (unsigned long long)slot->first_frame);
 }
 
 static PyObject *output_name_at(gconstpointer batch, guint index) {
@@ -52,27 +67,37 @@ static PyObject *output_name_at(gconstpointer batch, guint index) {
 
 NATIVE_FUNCTION(read_frames) {
   WeftBatch *batch;
-  return PyArg_ParseTuple(arguments, "O&", as_batch, &batch) ? native_tuple(batch, weft_batch_get_n_frames(batch), frame_at) : NULL;
+  return PyArg_ParseTuple(arguments, "O&", as_batch, &batch)
+             ? native_tuple(batch, weft_batch_get_n_frames(batch), frame_at)
+             : NULL;
 }
 
 NATIVE_FUNCTION(read_slots) {
   WeftBatch *batch;
-  return PyArg_ParseTuple(arguments, "O&", as_batch, &batch) ? native_tuple(batch, weft_batch_get_n_slots(batch), slot_at) : NULL;
+  return PyArg_ParseTuple(arguments, "O&", as_batch, &batch)
+             ? native_tuple(batch, weft_batch_get_n_slots(batch), slot_at)
+             : NULL;
 }
 
 NATIVE_FUNCTION(list_outputs) {
   WeftBatch *batch;
-  return PyArg_ParseTuple(arguments, "O&", as_batch, &batch) ? native_tuple(batch, weft_batch_get_n_outputs(batch), output_name_at) : NULL;
+  return PyArg_ParseTuple(arguments, "O&", as_batch, &batch)
+             ? native_tuple(batch, weft_batch_get_n_outputs(batch), output_name_at)
+             : NULL;
 }
 
 NATIVE_FUNCTION(count_slots) {
   WeftBatch *batch;
-  return PyArg_ParseTuple(arguments, "O&", as_batch, &batch) ? PyLong_FromLong(weft_batch_get_n_slots(batch)) : NULL;
+  return PyArg_ParseTuple(arguments, "O&", as_batch, &batch)
+             ? PyLong_FromLong(weft_batch_get_n_slots(batch))
+             : NULL;
 }
 
 NATIVE_FUNCTION(identify_block) {
   WeftBatch *batch;
-  return PyArg_ParseTuple(arguments, "O&", as_batch, &batch) ? PyLong_FromVoidPtr(weft_tensor_get_memory(weft_batch_get_tensor(batch))) : NULL;
+  return PyArg_ParseTuple(arguments, "O&", as_batch, &batch)
+             ? PyLong_FromVoidPtr(weft_tensor_get_memory(weft_batch_get_tensor(batch)))
+             : NULL;
 }
 
 NATIVE_FUNCTION(get_tensor) {
@@ -81,7 +106,11 @@ NATIVE_FUNCTION(get_tensor) {
   if (!PyArg_ParseTuple(arguments, "O&i", as_batch, &batch, &output))
     return NULL;
   g_autoptr(GError) error = NULL;
-  WeftTensor *slots = weft_batch_new_slots(batch, output < 0 ? weft_batch_get_tensor(batch) : weft_batch_get_output(batch, weft_batch_get_output_name(batch, output)), &error);
+  WeftTensor *slots = weft_batch_new_slots(
+      batch,
+      output < 0 ? weft_batch_get_tensor(batch)
+                 : weft_batch_get_output(batch, weft_batch_get_output_name(batch, output)),
+      &error);
   return slots ? native_wrap(NATIVE_TENSOR, slots) : native_raise(error);
 }
 
@@ -95,5 +124,8 @@ NATIVE_FUNCTION(batch_of_buffer) {
 }
 
 PyMethodDef batch_functions[] = {
-    NATIVE_ENTRY(read_frames), NATIVE_ENTRY(read_slots), NATIVE_ENTRY(list_outputs), NATIVE_ENTRY(count_slots), NATIVE_ENTRY(identify_block), NATIVE_ENTRY(get_tensor), NATIVE_ENTRY(batch_of_buffer), {0},
+    NATIVE_ENTRY(read_frames),     NATIVE_ENTRY(read_slots),
+    NATIVE_ENTRY(list_outputs),    NATIVE_ENTRY(count_slots),
+    NATIVE_ENTRY(identify_block),  NATIVE_ENTRY(get_tensor),
+    NATIVE_ENTRY(batch_of_buffer), {0},
 };

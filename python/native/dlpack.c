@@ -51,7 +51,10 @@ static void drop_if_unused(PyObject *capsule) {
 static Versioned *export(WeftTensor *tensor, Py_ssize_t stream, GError **error) {
   const WeftMemory *memory = weft_tensor_get_memory(tensor);
   const gboolean on_gpu = weft_memory_get_kind(memory) == WEFT_MEMORY_DEVICE;
-  g_autoptr(WeftStream) consumer = on_gpu && stream != -1 ? weft_stream_new_wrapped(weft_memory_get_device(memory), GSIZE_TO_POINTER(stream)) : NULL;
+  g_autoptr(WeftStream) consumer =
+      on_gpu && stream != -1
+          ? weft_stream_new_wrapped(weft_memory_get_device(memory), GSIZE_TO_POINTER(stream))
+          : NULL;
   Versioned *managed = weft_tensor_to_dlpack(tensor, WEFT_ACCESS_READ, consumer, error);
   /* Few consumers know pinned memory by its own name. */
   if (managed && !on_gpu) {
@@ -61,7 +64,8 @@ static Versioned *export(WeftTensor *tensor, Py_ssize_t stream, GError **error) 
   return managed;
 }
 
-PyObject *native_export(WeftTensor *tensor, Py_ssize_t stream, gboolean versioned, gboolean writable) {
+PyObject *native_export(WeftTensor *tensor, Py_ssize_t stream, gboolean versioned,
+                        gboolean writable) {
   g_autoptr(GError) error = NULL;
   Versioned *managed;
   WITHOUT_GIL(managed = export(tensor, stream, &error));
@@ -70,8 +74,12 @@ PyObject *native_export(WeftTensor *tensor, Py_ssize_t stream, gboolean versione
   if (writable)
     managed->flags = 0;
 
-  Unversioned *old = versioned ? NULL : g_memdup2(&(Unversioned){managed->tensor, managed, delete_unversioned}, sizeof *old);
-  PyObject *capsule = old ? PyCapsule_New(old, UNVERSIONED, drop_if_unused) : PyCapsule_New(managed, VERSIONED, drop_if_unused);
+  Unversioned *old =
+      versioned
+          ? NULL
+          : g_memdup2(&(Unversioned){managed->tensor, managed, delete_unversioned}, sizeof *old);
+  PyObject *capsule = old ? PyCapsule_New(old, UNVERSIONED, drop_if_unused)
+                          : PyCapsule_New(managed, VERSIONED, drop_if_unused);
   if (!capsule) {
     managed->deleter(managed);
     g_free(old);

@@ -4,7 +4,8 @@
 
 static PyObject *error_class;
 
-static const char *const capsule_names[] = {[NATIVE_OBJECT] = "GstObject", [NATIVE_BATCH] = "WeftBatch", [NATIVE_TENSOR] = "WeftTensor"};
+static const char *const capsule_names[] = {
+    [NATIVE_OBJECT] = "GstObject", [NATIVE_BATCH] = "WeftBatch", [NATIVE_TENSOR] = "WeftTensor"};
 
 static void drop(NativeKind kind, gpointer pointer) {
   if (kind == NATIVE_OBJECT)
@@ -25,7 +26,8 @@ static void drop_capsule(PyObject *capsule) {
 }
 
 PyObject *native_wrap(NativeKind kind, gpointer taken) {
-  PyObject *capsule = taken ? PyCapsule_New(taken, capsule_names[kind], drop_capsule) : Py_NewRef(Py_None);
+  PyObject *capsule =
+      taken ? PyCapsule_New(taken, capsule_names[kind], drop_capsule) : Py_NewRef(Py_None);
   if (!capsule)
     drop(kind, taken);
   return capsule;
@@ -53,7 +55,8 @@ PyObject *native_raise(const GError *error) {
 }
 
 PyObject *native_text(const char *text) {
-  return text ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "surrogateescape") : Py_NewRef(Py_None);
+  return text ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "surrogateescape")
+              : Py_NewRef(Py_None);
 }
 
 PyObject *native_tuple(gconstpointer owner, guint count, NativeItemFunc *item) {
@@ -73,13 +76,16 @@ static PyObject *find_library(void) {
 }
 
 static gboolean fill(PyObject *module) {
-  PyMethodDef *tables[] = {pipeline_functions, property_functions, batch_functions, tensor_functions};
+  PyMethodDef *tables[] = {pipeline_functions, property_functions, batch_functions,
+                           tensor_functions};
   for (guint i = 0; i < G_N_ELEMENTS(tables); i++)
     if (PyModule_AddFunctions(module, tables[i]) != 0)
       return FALSE;
-  error_class = PyErr_NewExceptionWithDoc("weft.Error", "A model, a source or a device has failed.", PyExc_RuntimeError, NULL);
+  error_class = PyErr_NewExceptionWithDoc("weft.Error", "A model, a source or a device has failed.",
+                                          PyExc_RuntimeError, NULL);
   PyObject *library = find_library();
-  const gboolean ok = PyModule_AddObjectRef(module, "Error", error_class) == 0 && PyModule_AddObjectRef(module, "LIBRARY", library) == 0 &&
+  const gboolean ok = PyModule_AddObjectRef(module, "Error", error_class) == 0 &&
+                      PyModule_AddObjectRef(module, "LIBRARY", library) == 0 &&
                       PyModule_AddStringConstant(module, "VERSION", WEFT_VERSION) == 0;
   Py_XDECREF(library);
   return ok;

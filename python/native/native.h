@@ -7,17 +7,19 @@
 #include <gst/weft/weft.h>
 
 /* For whatever may wait. */
-#define WITHOUT_GIL(...) \
-  do { \
-    PyThreadState *thread_ = PyEval_SaveThread(); \
-    __VA_ARGS__; \
-    PyEval_RestoreThread(thread_); \
+#define WITHOUT_GIL(...)                                                                           \
+  do {                                                                                             \
+    PyThreadState *thread_ = PyEval_SaveThread();                                                  \
+    __VA_ARGS__;                                                                                   \
+    PyEval_RestoreThread(thread_);                                                                 \
   } while (0)
 
-#define NATIVE_FUNCTION(name) static PyObject *name(PyObject *module G_GNUC_UNUSED, PyObject *arguments)
+#define NATIVE_FUNCTION(name)                                                                      \
+  static PyObject *name(PyObject *module G_GNUC_UNUSED, PyObject *arguments)
 #define NATIVE_ENTRY(name) {#name, name, METH_VARARGS, NULL}
 
-extern PyMethodDef pipeline_functions[], property_functions[], batch_functions[], tensor_functions[];
+extern PyMethodDef pipeline_functions[], property_functions[], batch_functions[],
+    tensor_functions[];
 
 /* module.c */
 
@@ -43,4 +45,5 @@ PyObject *native_tuple(gconstpointer owner, guint count, NativeItemFunc *item);
 /* dlpack.c */
 
 /* `stream` is the array API's: -1 has this thread wait. */
-PyObject *native_export(WeftTensor *tensor, Py_ssize_t stream, gboolean versioned, gboolean writable);
+PyObject *native_export(WeftTensor *tensor, Py_ssize_t stream, gboolean versioned,
+                        gboolean writable);

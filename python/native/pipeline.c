@@ -7,7 +7,8 @@ NATIVE_FUNCTION(load_plugin) {
   g_autoptr(GstPlugin) plugin = NULL;
   if (!PyArg_ParseTuple(arguments, "y", &path))
     return NULL;
-  WITHOUT_GIL(plugin = gst_init_check(NULL, NULL, &error) ? gst_plugin_load_file(path, &error) : NULL);
+  WITHOUT_GIL(plugin =
+                  gst_init_check(NULL, NULL, &error) ? gst_plugin_load_file(path, &error) : NULL);
   return plugin ? Py_NewRef(Py_None) : native_raise(error);
 }
 
@@ -16,13 +17,15 @@ NATIVE_FUNCTION(make) {
   if (!PyArg_ParseTuple(arguments, "sz", &factory, &name))
     return NULL;
   GstElement *element = gst_element_factory_make(factory, name);
-  return element ? native_wrap(NATIVE_OBJECT, gst_object_ref_sink(element))
-                 : PyErr_Format(PyExc_ImportError, "GStreamer has no %s; install Weft again", factory);
+  return element
+             ? native_wrap(NATIVE_OBJECT, gst_object_ref_sink(element))
+             : PyErr_Format(PyExc_ImportError, "GStreamer has no %s; install Weft again", factory);
 }
 
 NATIVE_FUNCTION(append) {
   GstElement *pipeline, *element, *last = NULL;
-  if (!PyArg_ParseTuple(arguments, "O&O&|O&", as_object, &pipeline, as_object, &element, as_object, &last))
+  if (!PyArg_ParseTuple(arguments, "O&O&|O&", as_object, &pipeline, as_object, &element, as_object,
+                        &last))
     return NULL;
   WITHOUT_GIL(gst_bin_add(GST_BIN(pipeline), element));
   if (last)
@@ -46,14 +49,16 @@ NATIVE_FUNCTION(set_playing) {
   int playing;
   if (!PyArg_ParseTuple(arguments, "O&p", as_object, &element, &playing))
     return NULL;
-  WITHOUT_GIL(result = gst_element_set_state(element, playing ? GST_STATE_PLAYING : GST_STATE_NULL));
+  WITHOUT_GIL(result =
+                  gst_element_set_state(element, playing ? GST_STATE_PLAYING : GST_STATE_NULL));
   return PyBool_FromLong(result != GST_STATE_CHANGE_FAILURE);
 }
 
 NATIVE_FUNCTION(attach) {
   GstElement *pipeline, *source;
   GstPad *pad;
-  if (!PyArg_ParseTuple(arguments, "O&O&O&", as_object, &pipeline, as_object, &source, as_object, &pad))
+  if (!PyArg_ParseTuple(arguments, "O&O&O&", as_object, &pipeline, as_object, &source, as_object,
+                        &pad))
     return NULL;
   g_autoptr(GstPad) output = gst_element_get_static_pad(source, "src");
   WITHOUT_GIL(gst_bin_add(GST_BIN(pipeline), source), gst_pad_link(output, pad));
@@ -100,7 +105,8 @@ NATIVE_FUNCTION(flush) {
   GstPad *pad;
   if (!PyArg_ParseTuple(arguments, "O&", as_object, &pad))
     return NULL;
-  WITHOUT_GIL(gst_pad_send_event(pad, gst_event_new_flush_start()), gst_pad_send_event(pad, gst_event_new_flush_stop(TRUE)));
+  WITHOUT_GIL(gst_pad_send_event(pad, gst_event_new_flush_start()),
+              gst_pad_send_event(pad, gst_event_new_flush_stop(TRUE)));
   Py_RETURN_NONE;
 }
 
@@ -120,18 +126,32 @@ static PyObject *describe(GstMessage *message) {
   if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_ELEMENT)
     gst_structure_get(fields, "gerror", G_TYPE_ERROR, &error, NULL);
   const char *text = error ? error->message : gst_structure_get_string(fields, "state");
-  return Py_BuildValue("ssN", GST_MESSAGE_TYPE_NAME(message), GST_MESSAGE_SRC_NAME(message), native_text(text ? text : ""));
+  return Py_BuildValue("ssN", GST_MESSAGE_TYPE_NAME(message), GST_MESSAGE_SRC_NAME(message),
+                       native_text(text ? text : ""));
 }
 
 NATIVE_FUNCTION(pop_message) {
   GstElement *pipeline;
   if (!PyArg_ParseTuple(arguments, "O&", as_object, &pipeline))
     return NULL;
-  g_autoptr(GstMessage) message = gst_bus_pop_filtered(GST_ELEMENT_BUS(pipeline), GST_MESSAGE_ERROR | GST_MESSAGE_WARNING | GST_MESSAGE_INFO | GST_MESSAGE_ELEMENT);
+  g_autoptr(GstMessage) message =
+      gst_bus_pop_filtered(GST_ELEMENT_BUS(pipeline), GST_MESSAGE_ERROR | GST_MESSAGE_WARNING |
+                                                          GST_MESSAGE_INFO | GST_MESSAGE_ELEMENT);
   return message ? describe(message) : Py_NewRef(Py_None);
 }
 
 PyMethodDef pipeline_functions[] = {
-    NATIVE_ENTRY(load_plugin), NATIVE_ENTRY(make), NATIVE_ENTRY(append), NATIVE_ENTRY(request_pad), NATIVE_ENTRY(set_playing), NATIVE_ENTRY(attach),
-    NATIVE_ENTRY(detach), NATIVE_ENTRY(has_ended), NATIVE_ENTRY(send_end), NATIVE_ENTRY(flush), NATIVE_ENTRY(pull), NATIVE_ENTRY(pop_message), {0},
+    NATIVE_ENTRY(load_plugin),
+    NATIVE_ENTRY(make),
+    NATIVE_ENTRY(append),
+    NATIVE_ENTRY(request_pad),
+    NATIVE_ENTRY(set_playing),
+    NATIVE_ENTRY(attach),
+    NATIVE_ENTRY(detach),
+    NATIVE_ENTRY(has_ended),
+    NATIVE_ENTRY(send_end),
+    NATIVE_ENTRY(flush),
+    NATIVE_ENTRY(pull),
+    NATIVE_ENTRY(pop_message),
+    {0},
 };

@@ -7,8 +7,10 @@ static PyObject *choice_at(gconstpointer choices, guint index) {
 
 static PyObject *describe_at(gconstpointer specs, guint index) {
   const GParamSpec *spec = ((const GPtrArray *)specs)->pdata[index];
-  const GEnumClass *choices = G_IS_PARAM_SPEC_ENUM(spec) ? G_PARAM_SPEC_ENUM(spec)->enum_class : NULL;
-  return Py_BuildValue("ssN", spec->name, g_type_name(spec->value_type), native_tuple(choices, choices ? choices->n_values : 0, choice_at));
+  const GEnumClass *choices =
+      G_IS_PARAM_SPEC_ENUM(spec) ? G_PARAM_SPEC_ENUM(spec)->enum_class : NULL;
+  return Py_BuildValue("ssN", spec->name, g_type_name(spec->value_type),
+                       native_tuple(choices, choices ? choices->n_values : 0, choice_at));
 }
 
 NATIVE_FUNCTION(list_properties) {
@@ -16,10 +18,12 @@ NATIVE_FUNCTION(list_properties) {
   guint count;
   if (!PyArg_ParseTuple(arguments, "O&", as_object, &object))
     return NULL;
-  g_autofree GParamSpec **specs = g_object_class_list_properties(G_OBJECT_GET_CLASS(object), &count);
+  g_autofree GParamSpec **specs =
+      g_object_class_list_properties(G_OBJECT_GET_CLASS(object), &count);
   g_autoptr(GPtrArray) own = g_ptr_array_new();
   for (guint i = 0; i < count; i++)
-    if (specs[i]->flags & G_PARAM_WRITABLE && g_str_has_prefix(g_type_name(specs[i]->owner_type), "GstWeft"))
+    if (specs[i]->flags & G_PARAM_WRITABLE &&
+        g_str_has_prefix(g_type_name(specs[i]->owner_type), "GstWeft"))
       g_ptr_array_add(own, specs[i]);
   return native_tuple(own, own->len, describe_at);
 }
@@ -35,7 +39,8 @@ NATIVE_FUNCTION(set_property) {
   GObject *object;
   GParamSpec *spec;
   const char *name, *text;
-  if (!PyArg_ParseTuple(arguments, "O&sy", as_object, &object, &name, &text) || !(spec = find(object, name)))
+  if (!PyArg_ParseTuple(arguments, "O&sy", as_object, &object, &name, &text) ||
+      !(spec = find(object, name)))
     return NULL;
   g_auto(GValue) value = G_VALUE_INIT;
   if (G_VALUE_HOLDS_STRING(g_value_init(&value, spec->value_type)))
@@ -58,7 +63,9 @@ static PyObject *field_at(gconstpointer structure, guint index) {
 }
 
 static PyObject *convert_structure(const GstStructure *structure) {
-  return PyObject_CallFunction((PyObject *)&PyDict_Type, "(N)", native_tuple(structure, gst_structure_n_fields(structure), field_at));
+  return PyObject_CallFunction(
+      (PyObject *)&PyDict_Type, "(N)",
+      native_tuple(structure, gst_structure_n_fields(structure), field_at));
 }
 
 static PyObject *convert(const GValue *value) {
@@ -71,7 +78,9 @@ static PyObject *convert(const GValue *value) {
     return native_tuple(value, gst_value_array_get_size(value), item_at);
   if (GST_VALUE_HOLDS_STRUCTURE(value) && gst_value_get_structure(value))
     return convert_structure(gst_value_get_structure(value));
-  return g_value_transform(value, g_value_init(&integer, G_TYPE_INT64)) ? PyLong_FromLongLong(g_value_get_int64(&integer)) : Py_NewRef(Py_None);
+  return g_value_transform(value, g_value_init(&integer, G_TYPE_INT64))
+             ? PyLong_FromLongLong(g_value_get_int64(&integer))
+             : Py_NewRef(Py_None);
 }
 
 NATIVE_FUNCTION(get_property) {
@@ -84,4 +93,5 @@ NATIVE_FUNCTION(get_property) {
   return convert(&value);
 }
 
-PyMethodDef property_functions[] = {NATIVE_ENTRY(list_properties), NATIVE_ENTRY(set_property), NATIVE_ENTRY(get_property), {0}};
+PyMethodDef property_functions[] = {
+    NATIVE_ENTRY(list_properties), NATIVE_ENTRY(set_property), NATIVE_ENTRY(get_property), {0}};

@@ -24,4 +24,18 @@ from ._stream import Stream, analyze, batches
 from ._tensor import Tensor
 
 __version__ = VERSION
-__all__ = ["Batch", "Box", "Class", "Error", "Frame", "Mask", "Object", "Slot", "Stream", "Tensor", "WeftWarning", "analyze", "batches"]
+__all__ = [
+    "Batch",
+    "Box",
+    "Class",
+    "Error",
+    "Frame",
+    "Mask",
+    "Object",
+    "Slot",
+    "Stream",
+    "Tensor",
+    "WeftWarning",
+    "analyze",
+    "batches",
+]

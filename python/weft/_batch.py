@@ -54,7 +54,8 @@ class Batch:
 
     @classmethod
     def from_gst(cls, carrier: object) -> Batch:
-        """Of a PyGObject Gst.Sample or Gst.Buffer. Its tensors are read-only: they may be shared."""
+        """Of a PyGObject Gst.Sample or Gst.Buffer. Its tensors are read-only: they may be
+        shared."""
         gst = sys.modules.get("gi.repository.Gst")
         buffer = carrier.get_buffer() if gst and isinstance(carrier, gst.Sample) else carrier
         if not (gst and isinstance(buffer, gst.Buffer)):
@@ -71,7 +72,10 @@ class Batch:
 
     @cached_property
     def slots(self) -> list[Slot]:
-        return [Slot(*identity, mapping, Box(*region), first) for identity, mapping, region, first in _native.read_slots(self._handle)]
+        return [
+            Slot(*identity, mapping, Box(*region), first)
+            for identity, mapping, region, first in _native.read_slots(self._handle)
+        ]
 
     @cached_property
     def frames(self) -> list[Frame]:
@@ -82,7 +86,10 @@ class Batch:
     def outputs(self) -> dict[str, Tensor]:
         """The model's, by name."""
         names = enumerate(_native.list_outputs(self._handle))
-        return {name: Tensor(_native.get_tensor(self._handle, index), self._writable) for index, name in names}
+        return {
+            name: Tensor(_native.get_tensor(self._handle, index), self._writable)
+            for index, name in names
+        }
 
     def __len__(self) -> int:
         return _native.count_slots(self._handle)
@@ -93,8 +100,17 @@ class Batch:
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.tensor.__dlpack_device__()
 
-    def __dlpack__(self, *, stream: int | None = None, max_version: tuple[int, int] | None = None, dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> Any:
-        return self.tensor.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return self.tensor.__dlpack__(
+            stream=stream, max_version=max_version, dl_device=dl_device, copy=copy
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return self.tensor.__array__(dtype, copy)

@@ -26,7 +26,9 @@ def _spell(value: object) -> bytes:
 def _list(owner: _native.ObjectHandle) -> dict[str, str]:
     """What each of its keywords takes."""
     return {
-        name.replace("-", "_"): f"one of: {', '.join(choices)}" if choices else KINDS.get(kind, "a whole number within its range")
+        name.replace("-", "_"): f"one of: {', '.join(choices)}"
+        if choices
+        else KINDS.get(kind, "a whole number within its range")
         for name, kind, choices in _native.list_properties(owner)
     }
 
@@ -46,11 +48,16 @@ def apply(keywords: Mapping[str, object], owners: Sequence[_native.ObjectHandle]
         if not takers:
             every = sorted({name for _, names in known for name in names})
             near = difflib.get_close_matches(name, every, 1, 0.7)
-            raise TypeError(f"there is no keyword {given!r} here; " + (f"did you mean {near[0]!r}?" if near else f"there are: {', '.join(every)}"))
+            raise TypeError(
+                f"there is no keyword {given!r} here; "
+                + (f"did you mean {near[0]!r}?" if near else f"there are: {', '.join(every)}")
+            )
         for owner in takers if value is not None else []:
             set_property(owner, name, value)
 
 
-def known_to(keywords: Mapping[str, object], owners: Sequence[_native.ObjectHandle]) -> dict[str, object]:
+def known_to(
+    keywords: Mapping[str, object], owners: Sequence[_native.ObjectHandle]
+) -> dict[str, object]:
     names = {name for owner in owners for name in _list(owner)}
     return {name: value for name, value in keywords.items() if name.replace("-", "_") in names}

@@ -15,11 +15,21 @@ RawObject: TypeAlias = tuple[int, str | None, int, float, RawBox, int, int, RawC
 # object, width, height, box, mapping, data
 RawMask: TypeAlias = tuple[int, int, int, RawBox, RawMapping, bytes]
 # identity, flags, objects, classes, masks
-RawFrame: TypeAlias = tuple[RawIdentity, int, tuple[RawObject, ...], RawClasses, tuple[RawMask, ...]]
+RawFrame: TypeAlias = tuple[
+    RawIdentity, int, tuple[RawObject, ...], RawClasses, tuple[RawMask, ...]
+]
 # identity, mapping, region, first frame
 RawSlot: TypeAlias = tuple[RawIdentity, RawMapping, RawBox, int]
 # dtype, shape, strides, layout, GPU or -1, offsets, scale and zero
-RawTensor: TypeAlias = tuple[str, tuple[int, ...], tuple[int, ...], str | None, int, tuple[int, ...], tuple[float, int] | None]
+RawTensor: TypeAlias = tuple[
+    str,
+    tuple[int, ...],
+    tuple[int, ...],
+    str | None,
+    int,
+    tuple[int, ...],
+    tuple[float, int] | None,
+]
 
 LIBRARY: str
 VERSION: str
@@ -56,5 +66,9 @@ def get_tensor(batch: BatchHandle, output: int, /) -> TensorHandle: ...
 def batch_of_buffer(address: int, /) -> BatchHandle | None: ...
 def describe_tensor(tensor: TensorHandle, /) -> RawTensor: ...
 def wait_for_data(tensor: TensorHandle, /) -> int: ...
-def copy_tensor(tensor: TensorHandle, device: str, alignment: int, row_alignment: int, /) -> TensorHandle: ...
-def export_tensor(tensor: TensorHandle, stream: int, versioned: bool, writable: bool, /) -> object: ...
+def copy_tensor(
+    tensor: TensorHandle, device: str, alignment: int, row_alignment: int, /
+) -> TensorHandle: ...
+def export_tensor(
+    tensor: TensorHandle, stream: int, versioned: bool, writable: bool, /
+) -> object: ...

@@ -10,6 +10,7 @@ import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from . import _keywords, _native
@@ -81,26 +82,39 @@ class Pipeline:
             self._of_sources = _keywords.known_to(keywords, [sample.element, sample.pad])
             owners += [sample.element, sample.pad]
             _native.detach(sample.element, sample.pad)
-        _keywords.apply({"device": device} | {name: value for name, value in keywords.items() if name != "model" or infer}, owners)
+        _keywords.apply(
+            {"device": device}
+            | {name: value for name, value in keywords.items() if name != "model" or infer},
+            owners,
+        )
 
         # The pool never blocks, so its size says only when to warn.
         is_remote = infer and "://" in _native.get_property(infer, "model")
         in_flight = _native.get_property(infer, "max-requests") if infer and is_remote else 0
-        self._usual_blocks: int = _native.get_property(feeder, "pool-size") or USUALLY_HELD + len(self._chain) - first + in_flight + 1
+        self._usual_blocks: int = (
+            _native.get_property(feeder, "pool-size")
+            or USUALLY_HELD + len(self._chain) - first + in_flight + 1
+        )
         if self._usual_blocks > 0:
             _keywords.set_property(feeder, "pool_size", UNBOUNDED)
 
     # Sources
 
     def add(self, place: Place, name: str | None, keywords: Keywords) -> int:
-        uri = os.fspath(place)
-        if not re.match(r"[a-zA-Z][a-zA-Z0-9+.-]*:", uri) and "@" not in uri and not os.path.exists(uri):  # noqa: PTH110
+        uri = os.fsdecode(place)
+        # What may be a mistyped URI is left to weftsrc, which quotes no password.
+        if not re.search("[:@]", uri) and not Path(uri).exists():
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), uri)
         with self._lock:
             if self._closed:
-                raise ValueError("the stream is over; give keep_alive=True to keep it open for more sources")
+                raise ValueError(
+                    "the stream is over; give keep_alive=True to keep it open for more sources"
+                )
             number = self._n_added
-            source = Source(_native.make("weftsrc", str(number)), _native.request_pad(self._chain[0], f"sink_{number}"))
+            source = Source(
+                _native.make("weftsrc", str(number)),
+                _native.request_pad(self._chain[0], f"sink_{number}"),
+            )
             self._n_added += 1
             try:
                 _keywords.apply({**self._of_sources, **keywords}, [source.element, source.pad])
@@ -127,7 +141,9 @@ class Pipeline:
     def remove(self, number: int) -> None:
         with self._lock:
             if not isinstance(number, int) or not 0 <= number < self._n_added:
-                raise ValueError(f"there is no source {number!r}; give a number that add() returned")
+                raise ValueError(
+                    f"there is no source {number!r}; give a number that add() returned"
+                )
             self._finishing.discard(number)
             if source := self._sources.pop(number, None):
                 _native.detach(source.element, source.pad)
@@ -176,7 +192,9 @@ class Pipeline:
         return False
 
     def _tend_sources(self) -> None:
-        ended = [number for number in self._finishing if _native.has_ended(self._sources[number].pad)]
+        ended = [
+            number for number in self._finishing if _native.has_ended(self._sources[number].pad)
+        ]
         if ended:
             self._read_messages()
         for number in ended:
@@ -196,7 +214,10 @@ class Pipeline:
         if len(self._blocks) <= self._usual_blocks:
             self._blocks.add(_native.identify_block(batch))
             if len(self._blocks) > self._usual_blocks:
-                self._warnings.append(f"more than {self._usual_blocks} batches are held at once, so memory grows with each; let go of them sooner, or raise pool_size if that is meant")
+                self._warnings.append(
+                    f"more than {self._usual_blocks} batches are held at once, so memory grows "
+                    "with each; let go of them sooner, or raise pool_size if that is meant"
+                )
 
     def pull(self) -> _native.BatchHandle | None:
         """The next batch, or None after the last."""

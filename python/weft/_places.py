@@ -16,7 +16,9 @@ def plugin_folder() -> Path:
 
 def runtime_variables() -> dict[str, str]:
     """What makes Weft use the onnxruntime package's library, unless another has been named."""
-    package = None if os.environ.get("WEFT_ONNXRUNTIME") else importlib.util.find_spec("onnxruntime")
+    package = (
+        None if os.environ.get("WEFT_ONNXRUNTIME") else importlib.util.find_spec("onnxruntime")
+    )
     for folder in (package and package.submodule_search_locations) or []:
         for library in Path(folder).glob("capi/libonnxruntime.so*"):
             return {"WEFT_ONNXRUNTIME": str(library)}

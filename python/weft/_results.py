@@ -1,4 +1,5 @@
-"""What was found in a frame. These are plain data: they keep no pixels alive, and can be pickled."""
+"""What was found in a frame. These are plain data: they keep no pixels alive, and can be
+pickled."""
 
 from __future__ import annotations
 
@@ -85,7 +86,12 @@ class Frame:
         """With the fields of a line from weftjson."""
         name = {} if self.name is None else {"name": self.name}
         return {
-            "source": self.source, **name, "frame": self.frame, "pts": self.pts, "width": self.width, "height": self.height,
+            "source": self.source,
+            **name,
+            "frame": self.frame,
+            "pts": self.pts,
+            "width": self.width,
+            "height": self.height,
             "objects": [_object_to_dict(found, self.tracked) for found in self.objects],
             **_findings_to_dict(self),
             **({"skipped": True} if self.skipped else {}),
@@ -104,7 +110,10 @@ def _box_to_list(box: Box) -> list[float]:
 def _mask_to_dict(mask: Mask) -> dict[str, Any]:
     runs = itertools.groupby(memoryview(mask.data).cast("H"))
     return {
-        "width": mask.width, "height": mask.height, "box": _box_to_list(mask.box), "mapping": [float(f"{number:.9g}") for number in mask.mapping],
+        "width": mask.width,
+        "height": mask.height,
+        "box": _box_to_list(mask.box),
+        "mapping": [float(f"{number:.9g}") for number in mask.mapping],
         "runs": [number for value, run in runs for number in (value, len(list(run)))],
     }
 
@@ -128,10 +137,27 @@ def _object_to_dict(found: Object, tracked: bool) -> dict[str, Any]:
 
 def read_frame(raw: _native.RawFrame) -> Frame:
     identity, flags, objects, classes, masks = raw
-    frame = Frame(*identity, bool(flags & SKIPPED), bool(flags & TRACKED), [Class(*found) for found in classes], [], [])
+    frame = Frame(
+        *identity,
+        bool(flags & SKIPPED),
+        bool(flags & TRACKED),
+        [Class(*found) for found in classes],
+        [],
+        [],
+    )
     owners: dict[int, Frame | Object] = {-1: frame}
     for index, (parent, label, class_id, score, box, track, predicted, said) in enumerate(objects):
-        owners[index] = found = Object(label, class_id, score, Box(*box), track or None, bool(predicted), [Class(*one) for one in said], [], [])
+        owners[index] = found = Object(
+            label,
+            class_id,
+            score,
+            Box(*box),
+            track or None,
+            bool(predicted),
+            [Class(*one) for one in said],
+            [],
+            [],
+        )
         owners[parent].objects.append(found)
     for owner, width, height, box, mapping, data in masks:
         owners[owner].masks.append(Mask(width, height, Box(*box), mapping, data))

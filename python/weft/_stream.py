@@ -22,7 +22,9 @@ class Stream(Iterator[Item]):
     One thread may iterate; any may add, remove and close.
     """
 
-    def __init__(self, pipeline: Pipeline, sources: Sources, unpack: Callable[[Batch], Iterable[Item]]) -> None:
+    def __init__(
+        self, pipeline: Pipeline, sources: Sources, unpack: Callable[[Batch], Iterable[Item]]
+    ) -> None:
         self._pipeline, self._unpack = pipeline, unpack
         self._ready: deque[Item] = deque()
         self._stop = weakref.finalize(self, pipeline.close)
@@ -31,7 +33,9 @@ class Stream(Iterator[Item]):
                 for name, place in sources.items():
                     self.add(place, name=name)
             else:
-                for place in [sources] if isinstance(sources, str | bytes | os.PathLike) else sources:
+                for place in (
+                    [sources] if isinstance(sources, str | bytes | os.PathLike) else sources
+                ):
                     self.add(place)
             pipeline.start()
         except BaseException:
@@ -80,7 +84,9 @@ class Stream(Iterator[Item]):
         self.close()
 
 
-def _build(first: Keywords, then: Keywords | Sequence[Keywords], track: bool, keep_alive: bool) -> Pipeline:
+def _build(
+    first: Keywords, then: Keywords | Sequence[Keywords], track: bool, keep_alive: bool
+) -> Pipeline:
     stages = [first, *([then] if isinstance(then, Mapping) else then)]
     if not all(isinstance(stage, Mapping) for stage in stages):
         raise TypeError('then takes the keywords of a later model, as in then={"model": "b.onnx"}')
@@ -89,7 +95,14 @@ def _build(first: Keywords, then: Keywords | Sequence[Keywords], track: bool, ke
     return Pipeline(stages, track, keep_alive)
 
 
-def batches(sources: Sources = (), *, track: bool = False, then: Keywords | Sequence[Keywords] = (), keep_alive: bool = False, **properties: object) -> Stream[Batch]:
+def batches(
+    sources: Sources = (),
+    *,
+    track: bool = False,
+    then: Keywords | Sequence[Keywords] = (),
+    keep_alive: bool = False,
+    **properties: object,
+) -> Stream[Batch]:
     """Batches of the frames of files and cameras.
 
     Keywords are the properties of weftbatch, its pads and weftsrc; with `model`, of weftinfer; with
@@ -97,10 +110,22 @@ def batches(sources: Sources = (), *, track: bool = False, then: Keywords | Sequ
     objects found. With `keep_alive` the loop waits for more sources when it has none.
     """
     has_results = properties.get("model") is not None
-    return Stream(_build(properties, then, track, keep_alive), sources, lambda batch: [batch] if has_results or len(batch) else [])
+    return Stream(
+        _build(properties, then, track, keep_alive),
+        sources,
+        lambda batch: [batch] if has_results or len(batch) else [],
+    )
 
 
-def analyze(sources: Sources = (), *, model: Place, track: bool = False, then: Keywords | Sequence[Keywords] = (), keep_alive: bool = False, **properties: object) -> Stream[Frame]:
+def analyze(
+    sources: Sources = (),
+    *,
+    model: Place,
+    track: bool = False,
+    then: Keywords | Sequence[Keywords] = (),
+    keep_alive: bool = False,
+    **properties: object,
+) -> Stream[Frame]:
     """What a model finds in each frame, in order within a source. Keywords are as for `batches`."""
     pipeline = _build({"model": os.fspath(model), **properties}, then, track, keep_alive)
     return Stream(pipeline, sources, lambda batch: batch.frames)

@@ -28,29 +28,50 @@ class Tensor:
 
     def __init__(self, handle: _native.TensorHandle, writable: bool) -> None:
         self._handle, self._writable = handle, writable
-        self.dtype, self.shape, self.strides, self.layout, self._gpu, self.offsets, self.quantization = _native.describe_tensor(handle)
+        (
+            self.dtype,
+            self.shape,
+            self.strides,
+            self.layout,
+            self._gpu,
+            self.offsets,
+            self.quantization,
+        ) = _native.describe_tensor(handle)
         self.device = "cpu" if self._gpu < 0 else f"cuda:{self._gpu}"
 
     def __repr__(self) -> str:
         return f"<weft.Tensor {self.dtype} {list(self.shape)} on {self.device}>"
 
     def data_ptr(self) -> int:
-        """Waits until it is written, and gives its address. Keep the tensor while that is in use."""
+        """Waits until it is written, and gives its address. Keep the tensor while that is in
+        use."""
         return _native.wait_for_data(self._handle)
 
-    def copy(self, device: str | None = None, *, alignment: int = 0, row_alignment: int = 0) -> Tensor:
+    def copy(
+        self, device: str | None = None, *, alignment: int = 0, row_alignment: int = 0
+    ) -> Tensor:
         """A copy in new memory, whose slots and rows start at multiples of so many bytes."""
-        return Tensor(_native.copy_tensor(self._handle, device or self.device, alignment, row_alignment), True)
+        return Tensor(
+            _native.copy_tensor(self._handle, device or self.device, alignment, row_alignment), True
+        )
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return (DLPACK_CPU, 0) if self._gpu < 0 else (DLPACK_CUDA, self._gpu)
 
-    def __dlpack__(self, *, stream: int | None = None, max_version: tuple[int, int] | None = None, dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> Any:
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
         kind, index = dl_device or self.__dlpack_device__()
         if kind not in (DLPACK_CPU, DLPACK_CUDA):
             raise BufferError(f"DLPack's device {kind} is neither the processor nor CUDA")
         tensor = self._bring_to("cpu" if kind == DLPACK_CPU else f"cuda:{index}", copy, BufferError)
-        # The tensor may be let go on another thread, and the legacy stream waits for every thread's own.
+        # The tensor may be let go on another thread, and the legacy stream waits for every thread's
+        # own.
         if stream is None or stream == PER_THREAD_STREAM:
             stream = LEGACY_STREAM
         if stream < NO_STREAM:

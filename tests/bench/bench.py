@@ -51,7 +51,13 @@ def describe(library):
 
 def measure(device, library, options):
     is_gpu = device != "cpu"
-    result = {"description": describe(library), "passes": {}, "pipelines": {}, "operations": {}, "python": {}}
+    result = {
+        "description": describe(library),
+        "passes": {},
+        "pipelines": {},
+        "operations": {},
+        "python": {},
+    }
     for part in options.parts:
         print(f"{device}: {part}", file=sys.stderr)
         if part == "pipelines":

@@ -33,11 +33,24 @@ def time_process(command):
 
 def commands(device, clip, loop, keywords):
     of_pads = {name: value for name, value in keywords.items() if name == "max_rate"}
-    words = ["weftbatch", "name=b", f"device={device}", *(f"{name}={value}" for name, value in keywords.items() if name not in of_pads)]
+    words = [
+        "weftbatch",
+        "name=b",
+        f"device={device}",
+        *(f"{name}={value}" for name, value in keywords.items() if name not in of_pads),
+    ]
     words += [f"sink_{n}::max-rate={rate}" for n in range(SOURCES) for rate in of_pads.values()]
-    words += ["!", "weftinfer", "model=m.onnx", f"device={device}"] * (loop == ANALYZE) + ["!", "weftsink"]
-    words += [word for n in range(SOURCES) for word in ("weftsrc", f"uri={clip}", "!", f"b.sink_{n}")]
-    program = f"import weft\nsources, keywords = {[str(clip)] * SOURCES}, {keywords | {'device': device}}\n{loop}"
+    words += ["!", "weftinfer", "model=m.onnx", f"device={device}"] * (loop == ANALYZE) + [
+        "!",
+        "weftsink",
+    ]
+    words += [
+        word for n in range(SOURCES) for word in ("weftsrc", f"uri={clip}", "!", f"b.sink_{n}")
+    ]
+    program = (
+        f"import weft\nsources, keywords = {[str(clip)] * SOURCES}, "
+        f"{keywords | {'device': device}}\n{loop}"
+    )
     return {"gst-launch": ["gst-launch-1.0", *words], "Python": [sys.executable, "-c", program]}
 
 
@@ -50,6 +63,9 @@ def measure(device, options):
         real.install("yolox_nano")
         for name, (loop, keywords) in LOOPS.items():
             both = commands(device, clip, loop, keywords)
-            runs = [{who: time_process(command) for who, command in both.items()} for _ in range(min(options.runs, MOST_RUNS))]
+            runs = [
+                {who: time_process(command) for who, command in both.items()}
+                for _ in range(min(options.runs, MOST_RUNS))
+            ]
             results[name] = {who: statistics.median(run[who] for run in runs) for who in both}
     return results

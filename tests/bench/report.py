@@ -80,7 +80,10 @@ def of_operations(operations):
 
 
 def of_python(loops):
-    rows = {name: [*map(figure, times.values()), f"{times['Python'] / times['gst-launch'] - 1:+.1%}"] for name, times in loops.items()}
+    rows = {
+        name: [*map(figure, times.values()), f"{times['Python'] / times['gst-launch'] - 1:+.1%}"]
+        for name, times in loops.items()
+    }
     return [table("seconds", ["gst-launch", "Python", "Python adds"], rows)]
 
 

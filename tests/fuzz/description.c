@@ -14,7 +14,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
       !fuzz_outcome(weft_description_apply_input(&description, "images", &input, &error), &error))
     return 0;
 
-  
   WeftNeeds *needs = weft_needs_new("m.onnx", &input, &description.settings, NULL);
   g_assert_nonnull(needs);
   fuzz_recipe(&(WeftSettings){0}, needs);

@@ -51,7 +51,8 @@ static Branch *branch_new(Rig *rig, const char *name) {
   gst_pad_set_event_function(branch->pad, on_event);
   gst_pad_set_query_function(branch->pad, on_query);
   g_ptr_array_add(rig->feeds, branch->pad);
-  fail_unless(gst_pad_set_active(branch->pad, TRUE) && gst_pad_link(src, branch->pad) == GST_PAD_LINK_OK);
+  fail_unless(gst_pad_set_active(branch->pad, TRUE) &&
+              gst_pad_link(src, branch->pad) == GST_PAD_LINK_OK);
   return branch;
 }
 
@@ -59,15 +60,17 @@ static void expect(Branch *branch, const char *script) {
   g_auto(GStrv) words = g_strsplit(script, " ", -1);
   for (char **word = words; *word; word++) {
     GstMiniObject *item = g_async_queue_pop(branch->seen);
-    g_autofree char *found = GST_IS_EVENT(item) ? g_strdup(GST_EVENT_TYPE_NAME(item))
-                                                : g_strdup_printf("%d", (int)(GST_BUFFER_PTS(item) / GST_MSECOND));
+    g_autofree char *found = GST_IS_EVENT(item)
+                                 ? g_strdup(GST_EVENT_TYPE_NAME(item))
+                                 : g_strdup_printf("%d", (int)(GST_BUFFER_PTS(item) / GST_MSECOND));
     gst_mini_object_unref(item);
     fail_unless(g_str_equal(found, *word), "%s came in place of %s, in: %s", found, *word, script);
   }
 }
 
 /* Gives each frame as many objects as its level's last digit. */
-static GstPadProbeReturn add_objects(GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info, gpointer unused G_GNUC_UNUSED) {
+static GstPadProbeReturn add_objects(GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info,
+                                     gpointer unused G_GNUC_UNUSED) {
   const WeftBatch *batch = gst_buffer_get_weft_batch(info->data);
   for (guint i = 0; i < weft_batch_get_n_frames(batch); i++) {
     WeftFrame *frame = weft_batch_get_frame(batch, i);
@@ -79,7 +82,8 @@ static GstPadProbeReturn add_objects(GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo 
 
 /* weftdemux is beside the rig's own sink, which is not pulled. */
 static Rig *rig_with_demux(const char *properties, const char *stages) {
-  g_autofree char *middle = g_strdup_printf("%s ! tee name=t ! weftdemux name=d queue-size=2 t.", stages);
+  g_autofree char *middle =
+      g_strdup_printf("%s ! tee name=t ! weftdemux name=d queue-size=2 t.", stages);
   Rig *rig = rig_new(properties, middle);
   g_autoptr(GstPad) src = gst_element_get_static_pad(rig->batch, "src");
   gst_pad_add_probe(src, GST_PAD_PROBE_TYPE_BUFFER, add_objects, NULL, NULL);
@@ -88,7 +92,8 @@ static Rig *rig_with_demux(const char *properties, const char *stages) {
 }
 
 GST_START_TEST(frames_come_back_uncopied_with_their_events_and_results) {
-  g_autoptr(Rig) rig = rig_with_demux("batch-size=2", "! wefttrack ! weftcrop width=4 height=4 batch-size=2");
+  g_autoptr(Rig) rig =
+      rig_with_demux("batch-size=2", "! wefttrack ! weftcrop width=4 height=4 batch-size=2");
   Branch *branch = branch_new(rig, "src_3");
   rig_start(rig);
   GstPad *feed = rig_feed(rig, "sink_3", RIG_CAPS);
@@ -109,7 +114,9 @@ GST_START_TEST(frames_come_back_uncopied_with_their_events_and_results) {
   int id = 0;
   fail_unless(region->x == 2 && region->y == 2 && region->w == 5 && region->h == 6);
   fail_unless_equals_string(g_quark_to_string(region->roi_type), "thing");
-  fail_unless(gst_structure_get_int(gst_video_region_of_interest_meta_get_param(region, "object_id"), "id", &id) && id == 3);
+  fail_unless(gst_structure_get_int(
+                  gst_video_region_of_interest_meta_get_param(region, "object_id"), "id", &id) &&
+              id == 3);
   expect(branch, "caps 10 gap eos");
   rig_expect_no_complaint(rig);
 }
@@ -168,7 +175,8 @@ GST_START_TEST(a_number_that_is_used_again_and_a_branch_that_comes_late) {
 GST_END_TEST
 
 GST_START_TEST(crops_of_one_frame_span_batches_and_wait_no_longer_than_they_may) {
-  g_autoptr(Rig) rig = rig_new("batch-size=1", "! weftcrop name=c dtype=uint8 width=4 height=4 batch-size=4");
+  g_autoptr(Rig) rig =
+      rig_new("batch-size=1", "! weftcrop name=c dtype=uint8 width=4 height=4 batch-size=4");
   g_autoptr(GstPad) src = gst_element_get_static_pad(rig->batch, "src");
   gst_pad_add_probe(src, GST_PAD_PROBE_TYPE_BUFFER, add_objects, NULL, NULL);
   rig_start(rig);
@@ -183,7 +191,8 @@ GST_START_TEST(crops_of_one_frame_span_batches_and_wait_no_longer_than_they_may)
   g_autoptr(GstStructure) stats = NULL;
   guint64 out = 0, slots = 0;
   gst_child_proxy_get(GST_CHILD_PROXY(rig->pipeline), "c::stats", &stats, NULL);
-  fail_unless(gst_structure_get(stats, "out", G_TYPE_UINT64, &out, "slots", G_TYPE_UINT64, &slots, NULL));
+  fail_unless(
+      gst_structure_get(stats, "out", G_TYPE_UINT64, &out, "slots", G_TYPE_UINT64, &slots, NULL));
   fail_unless(out == 2 && slots == 6);
 }
 GST_END_TEST
@@ -191,9 +200,11 @@ GST_END_TEST
 /* Seeks, pauses and restarts at random moments, with every stage in the pipeline. */
 GST_START_TEST(seeks_and_state_changes_hang_nothing_and_the_last_run_is_whole) {
   g_autofree char *text = g_strdup_printf(
-      "weftbatch name=b device=%s width=8 height=8 tile-columns=2 batch-size=4 ! wefttrack ! weftcrop width=4 height=4 ! tee name=t "
+      "weftbatch name=b device=%s width=8 height=8 tile-columns=2 batch-size=4 ! wefttrack ! "
+      "weftcrop width=4 height=4 ! tee name=t "
       "! weftjson ! fakesink t. ! weftdemux name=d compositor name=c ! fakesink "
-      "videotestsrc num-buffers=40 ! " RIG_CAPS " ! b.sink_0 d.src_0 ! weftoverlay device=cpu show-labels=false ! c. "
+      "videotestsrc num-buffers=40 ! " RIG_CAPS
+      " ! b.sink_0 d.src_0 ! weftoverlay device=cpu show-labels=false ! c. "
       "videotestsrc num-buffers=15 ! " RIG_CAPS " ! b.sink_1 d.src_1 ! c. "
       "videotestsrc num-buffers=25 ! " RIG_CAPS " ! b.sink_2 d.src_2 ! fakesink name=last",
       test_device_name());
@@ -207,19 +218,23 @@ GST_START_TEST(seeks_and_state_changes_hang_nothing_and_the_last_run_is_whole) {
     const GstState state = g_rand_int_range(random, GST_STATE_READY, GST_STATE_PLAYING + 1);
     fail_if(gst_element_set_state(pipeline, state) == GST_STATE_CHANGE_FAILURE);
     if (state != GST_STATE_READY && g_rand_boolean(random)) {
-      fail_unless_equals_int(gst_element_get_state(pipeline, NULL, NULL, GST_CLOCK_TIME_NONE), GST_STATE_CHANGE_SUCCESS);
-      fail_unless(gst_element_seek_simple(pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, g_rand_int_range(random, 0, 300) * GST_MSECOND));
+      fail_unless_equals_int(gst_element_get_state(pipeline, NULL, NULL, GST_CLOCK_TIME_NONE),
+                             GST_STATE_CHANGE_SUCCESS);
+      fail_unless(gst_element_seek_simple(pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
+                                          g_rand_int_range(random, 0, 300) * GST_MSECOND));
     }
     g_usleep(g_rand_int_range(random, 0, 3000));
   }
 
   gst_element_set_state(pipeline, GST_STATE_NULL);
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
-  g_autoptr(GstMessage) end = gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(pipeline), GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+  g_autoptr(GstMessage) end = gst_bus_timed_pop_filtered(
+      GST_ELEMENT_BUS(pipeline), GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
   g_autoptr(GstSample) last = NULL;
   gst_child_proxy_get(GST_CHILD_PROXY(pipeline), "last::last-sample", &last, NULL);
   fail_unless_equals_int(GST_MESSAGE_TYPE(end), GST_MESSAGE_EOS);
-  fail_unless_equals_uint64(weft_frame_get_number(gst_buffer_get_weft_frame(gst_sample_get_buffer(last))), 24);
+  fail_unless_equals_uint64(
+      weft_frame_get_number(gst_buffer_get_weft_frame(gst_sample_get_buffer(last))), 24);
   gst_element_set_state(pipeline, GST_STATE_NULL);
 }
 GST_END_TEST

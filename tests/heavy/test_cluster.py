@@ -18,16 +18,33 @@ FRAMES = 60
 
 
 def start(*arguments):
-    command = [sys.executable, ROOT / "pipelines/cluster.py", "m.onnx", "out", "--address=local", "--cpus=1", *arguments]
-    return subprocess.Popen(command, env=environment(RAY_USAGE_STATS_ENABLED=0), stderr=subprocess.PIPE, text=True)
+    command = [
+        sys.executable,
+        ROOT / "pipelines/cluster.py",
+        "m.onnx",
+        "out",
+        "--address=local",
+        "--cpus=1",
+        *arguments,
+    ]
+    return subprocess.Popen(
+        command, env=environment(RAY_USAGE_STATS_ENABLED=0), stderr=subprocess.PIPE, text=True
+    )
 
 
 def cut_clip(path, seconds):
-    subprocess.run([*FFMPEG, "-ss", str(seconds), "-i", real.PEOPLE, "-frames:v", str(FRAMES), path], check=True)
+    subprocess.run(
+        [*FFMPEG, "-ss", str(seconds), "-i", real.PEOPLE, "-frames:v", str(FRAMES), path],
+        check=True,
+    )
 
 
 def kill_workers(driver):
-    workers = [child for child in psutil.Process(driver.pid).children(True) if child.name().startswith("ray::analyse")]
+    workers = [
+        child
+        for child in psutil.Process(driver.pid).children(True)
+        if child.name().startswith("ray::analyse")
+    ]
     for worker in workers:
         os.kill(worker.pid, signal.SIGKILL)
     return len(workers)
@@ -45,12 +62,23 @@ def test_each_files_results_appear_once_although_workers_are_killed():
         wait_until(lambda: any(part.stat().st_size for part in Path("out").glob("*.part")))
         assert kill_workers(driver) > 0
         said = driver.communicate(timeout=TIMEOUT)[1]
-    assert "lost its worker" in said and "bad.mp4 cannot be read" in said and "3 of 4 jobs" in said and driver.returncode == 1
+    assert (
+        "lost its worker" in said
+        and "bad.mp4 cannot be read" in said
+        and "3 of 4 jobs" in said
+        and driver.returncode == 1
+    )
 
     found = {path: read_lines(path) for path in Path("out").iterdir()}
-    assert len(found) == 3 and all([line["frame"] for line in lines] == list(range(FRAMES)) for lines in found.values())
+    assert len(found) == 3 and all(
+        [line["frame"] for line in lines] == list(range(FRAMES)) for lines in found.values()
+    )
     for path in files:
-        launch(f"weftsrc uri={path} ! weftbatch ! weftinfer model=m.onnx ! weftjson ! filesink location=out.jsonl", WEFT_THREADS=1)
+        launch(
+            f"weftsrc uri={path} ! weftbatch ! weftinfer model=m.onnx ! weftjson "
+            "! filesink location=out.jsonl",
+            WEFT_THREADS=1,
+        )
         assert list(found.values()).count(read_lines()) == 1
 
     with start(*files) as driver:

@@ -22,13 +22,19 @@ def distances(truth, found):
 def idf1(truth, tracks):
     accumulator = motmetrics.MOTAccumulator(auto_id=True)
     for people, found in zip(truth, tracks):
-        accumulator.update(list(people), list(found), distances(list(people.values()), list(found.values())))
+        accumulator.update(
+            list(people), list(found), distances(list(people.values()), list(found.values()))
+        )
     return motmetrics.metrics.create().compute(accumulator, metrics=["idf1"])["idf1"].iloc[0]
 
 
 def by_weft(detections):
     return [
-        {found["id"]: np.add(found["box"], [0, 0, *found["box"][:2]]) for found in line["objects"] if found["id"]}
+        {
+            found["id"]: np.add(found["box"], [0, 0, *found["box"][:2]])
+            for found in line["objects"]
+            if found["id"]
+        }
         for line in crowds.track(detections)
     ]
 
@@ -37,7 +43,11 @@ def by_trackers(detections, **settings):
     tracker = trackers.ByteTrackTracker(**settings)
     for rows in detections:
         table = np.reshape(rows, (-1, 6))
-        found = tracker.update(supervision.Detections(table[:, :4], confidence=table[:, 4], class_id=table[:, 5].astype(int)))
+        found = tracker.update(
+            supervision.Detections(
+                table[:, :4], confidence=table[:, 4], class_id=table[:, 5].astype(int)
+            )
+        )
         yield {number: box for number, box in zip(found.tracker_id, found.xyxy) if number >= 0}
 
 
@@ -51,6 +61,12 @@ def test_idf1_is_no_lower_than_bytetracks(people, miss_rate):
         runs = [by_weft(detections), by_trackers(detections), by_trackers(detections, **alike)]
         scores.append([idf1(truth, tracks) for tracks in runs])
     ours, *theirs = np.mean(scores, axis=0)
-    print(f"\n{people} people: wefttrack {ours:.3f}; trackers {version('trackers')} {theirs[0]:.3f}, and {theirs[1]:.3f} with the same threshold")
-    print("wefttrack less the better of those, by seed:", np.round([s[0] - max(s[1:]) for s in scores], 3))
+    print(
+        f"\n{people} people: wefttrack {ours:.3f}; trackers {version('trackers')} "
+        f"{theirs[0]:.3f}, and {theirs[1]:.3f} with the same threshold"
+    )
+    print(
+        "wefttrack less the better of those, by seed:",
+        np.round([s[0] - max(s[1:]) for s in scores], 3),
+    )
     assert ours >= max(theirs)

@@ -25,9 +25,19 @@ def is_ready(url):
 @contextmanager
 def triton(port, largest_batch):
     """It is killed at the end, with no chance to finish a request."""
-    words = [ROOT / ".dev/triton/bin/python", Path(__file__).with_name("triton_server.py"), "m.onnx", port, free_port(), largest_batch]
+    words = [
+        ROOT / ".dev/triton/bin/python",
+        Path(__file__).with_name("triton_server.py"),
+        "m.onnx",
+        port,
+        free_port(),
+        largest_batch,
+    ]
     url = f"http://127.0.0.1:{port}/v2/models/m"
-    with subprocess.Popen([str(word) for word in words], env=environment(LD_LIBRARY_PATH=ROOT / ".dev/env/lib", TMPDIR="/tmp")) as server:
+    with subprocess.Popen(
+        [str(word) for word in words],
+        env=environment(LD_LIBRARY_PATH=ROOT / ".dev/env/lib", TMPDIR="/tmp"),
+    ) as server:
         try:
             wait_until(lambda: server.poll() is not None or is_ready(url))
             assert server.poll() is None
@@ -39,20 +49,35 @@ def triton(port, largest_batch):
 
 
 def detecting(model, results):
-    return f"{real.first_frames(real.PEOPLE, FRAMES)} ! weftbatch device=cpu ! weftinfer device=cpu model={model} modelinfo=m.onnx.modelinfo ! weftjson ! filesink buffer-mode=unbuffered location={results}"
+    return (
+        f"{real.first_frames(real.PEOPLE, FRAMES)} ! weftbatch device=cpu "
+        f"! weftinfer device=cpu model={model} modelinfo=m.onnx.modelinfo ! weftjson "
+        f"! filesink buffer-mode=unbuffered location={results}"
+    )
 
 
 def assert_same_results():
     """The two ONNX Runtimes are of different versions."""
     launch(detecting("m.onnx", "local"))
     local, remote = read_lines("local"), read_lines("remote")
-    assert [line["frame"] for line in remote] == list(range(FRAMES)) and sum(len(line["objects"]) for line in local) > FRAMES / 2
+    assert [line["frame"] for line in remote] == list(range(FRAMES)) and sum(
+        len(line["objects"]) for line in local
+    ) > FRAMES / 2
     for ours, theirs in zip(local, remote, strict=True):
-        close = [{**found, "score": pytest.approx(found["score"], abs=1e-4), "box": pytest.approx(found["box"], abs=0.021)} for found in ours["objects"]]
+        close = [
+            {
+                **found,
+                "score": pytest.approx(found["score"], abs=1e-4),
+                "box": pytest.approx(found["box"], abs=0.021),
+            }
+            for found in ours["objects"]
+        ]
         assert theirs == {**ours, "objects": close}
 
 
-@pytest.mark.parametrize(("model", "largest_batch"), [("yolox_nano", 0), ("deimv2_hgnetv2_atto_coco", 3)])
+@pytest.mark.parametrize(
+    ("model", "largest_batch"), [("yolox_nano", 0), ("deimv2_hgnetv2_atto_coco", 3)]
+)
 def test_the_remote_model_gives_the_local_ones_results(model, largest_batch):
     real.install(model)
     with triton(free_port(), largest_batch) as url:
@@ -64,7 +89,13 @@ def test_a_server_that_restarts_costs_no_frame():
     real.install("yolox_nano")
     port = free_port()
     with triton(port, 0) as url:
-        client = subprocess.Popen(command(detecting(f"{url} retries=12", "remote")), env=environment(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        client = subprocess.Popen(
+            command(detecting(f"{url} retries=12", "remote")),
+            env=environment(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
         wait_until(lambda: Path("remote").exists() and Path("remote").stat().st_size)
     assert len(read_lines("remote")) < FRAMES / 2
     with client, triton(port, 0):

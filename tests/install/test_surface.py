@@ -21,10 +21,20 @@ def test_they_are_up_to_date():
 @pytest.mark.parametrize(
     ("path", "old", "new", "words"),
     [
-        ("surface.txt", "property weftbatch fit ", "property weftbatch fits ", "gone or have changed"),
+        (
+            "surface.txt",
+            "property weftbatch fit ",
+            "property weftbatch fits ",
+            "gone or have changed",
+        ),
         ("surface.txt", "symbol libweft.so.0 weft_batch_ref\n", "", "run ./dev surface"),
         ("lib/include/weft/batch.h", "guint slot);", "guint64 slot);", "weft_batch_get_slot"),
-        ("lib/include/weft/frame.h", "  int class_id;", "  int more;\n  int class_id;", "struct WeftObject 1"),
+        (
+            "lib/include/weft/frame.h",
+            "  int class_id;",
+            "  int more;\n  int class_id;",
+            "struct WeftObject 1",
+        ),
     ],
 )
 def test_a_change_is_noticed(path, old, new, words):

@@ -12,14 +12,16 @@ static double best_total(const double *gains, int n_rows, int n_columns, guint t
   double best = best_total(gains + n_columns, n_rows - 1, n_columns, taken);
   for (int column = 0; column < n_columns; column++)
     if (!(taken >> column & 1))
-      best = fmax(best, gains[column] + best_total(gains + n_columns, n_rows - 1, n_columns, taken | 1U << column));
+      best = fmax(best, gains[column] + best_total(gains + n_columns, n_rows - 1, n_columns,
+                                                   taken | 1U << column));
   return best;
 }
 
 GST_START_TEST(the_total_is_the_best_of_all_pairings) {
   g_autoptr(GRand) random = g_rand_new_with_seed(1);
   for (int round = 0; round < 2000; round++) {
-    const int n_rows = g_rand_int_range(random, 0, MOST + 1), n_columns = g_rand_int_range(random, 0, MOST + 1);
+    const int n_rows = g_rand_int_range(random, 0, MOST + 1),
+              n_columns = g_rand_int_range(random, 0, MOST + 1);
     double gains[MOST * MOST] = {0}, total = 0;
     int chosen[MOST];
     for (int i = 0; i < n_rows * n_columns; i++)

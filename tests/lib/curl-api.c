@@ -6,7 +6,7 @@
 #define SAME(name, value) G_STATIC_ASSERT((int)(name) == (value));
 WEFT_CURL_CONSTANTS(SAME)
 
-#define EXISTS(result, name, ...) G_STATIC_ASSERT(sizeof(__typeof__(&curl_##name)) > 0);
+#define EXISTS(result, name, ...) typedef __typeof__(curl_##name) TypeOf_##name;
 WEFT_CURL_FUNCTIONS(EXISTS)
 
 G_STATIC_ASSERT(offsetof(CURLMsg, data.result) == offsetof(WeftCurlMessage, result));

@@ -47,7 +47,8 @@ GST_START_TEST(a_sieve_and_argmax_agree_with_a_plain_loop) {
     g_autoptr(WeftTensor) table = table_of(*values, variant & 1);
     g_autoptr(WeftTensor) weights = MUST(weft_tensor_new_slice, table, 2, COLUMNS - 1, 1);
     g_autoptr(WeftTensor) columns = tensor_of(NULL, WEFT_DTYPE_UINT16, SLOTS, ROWS, 0);
-    const WeftSieveParams params = {sizeof params, table, variant & 2 ? weights : NULL, {NULL, weights}, 60.0F / 64};
+    const WeftSieveParams params = {
+        sizeof params, table, variant & 2 ? weights : NULL, {NULL, weights}, 60.0F / 64};
     MUST(weft_tensor_argmax, columns, table, stream);
     MUST(weft_sieve_run, sieve, &params, stream);
     const guint16 *found = MUST(weft_tensor_map, columns, WEFT_ACCESS_READ);
@@ -55,7 +56,8 @@ GST_START_TEST(a_sieve_and_argmax_agree_with_a_plain_loop) {
     guint count = 0;
     for (int row = 0; row < SLOTS * ROWS; row++) {
       const int best = best_column(values[row]);
-      const float last = values[row][COLUMNS - 1], score = values[row][best] * (params.weights ? last : 1);
+      const float last = values[row][COLUMNS - 1],
+                  score = values[row][best] * (params.weights ? last : 1);
       fail_unless_equals_int(found[row], best);
       if (!(score >= params.threshold))
         continue;
@@ -70,21 +72,27 @@ GST_END_TEST
 
 GST_START_TEST(wrong_tables_are_errors) {
   g_autoptr(WeftSieve) sieve = weft_sieve_new();
-  g_autoptr(WeftTensor) table = tensor_of(NULL, WEFT_DTYPE_FLOAT32, 1, 5, 9), flat = tensor_of(NULL, WEFT_DTYPE_FLOAT32, 1, 5, 0);
-  MUST_FAIL(INVALID, "[1,5];", weft_sieve_run, sieve, (&(WeftSieveParams){sizeof(WeftSieveParams), .scores = flat}), NULL);
-  MUST_FAIL(INVALID, "8 columns", weft_sieve_run, sieve, (&(WeftSieveParams){sizeof(WeftSieveParams), table, .carried = {table}}), NULL);
-  MUST_FAIL(INVALID, "no scores", weft_sieve_run, sieve, (&(WeftSieveParams){.struct_size = sizeof(WeftSieveParams)}), NULL);
+  g_autoptr(WeftTensor) table = tensor_of(NULL, WEFT_DTYPE_FLOAT32, 1, 5, 9),
+                        flat = tensor_of(NULL, WEFT_DTYPE_FLOAT32, 1, 5, 0);
+  MUST_FAIL(INVALID, "[1,5];", weft_sieve_run, sieve,
+            (&(WeftSieveParams){sizeof(WeftSieveParams), .scores = flat}), NULL);
+  MUST_FAIL(INVALID, "8 columns", weft_sieve_run, sieve,
+            (&(WeftSieveParams){sizeof(WeftSieveParams), table, .carried = {table}}), NULL);
+  MUST_FAIL(INVALID, "no scores", weft_sieve_run, sieve,
+            (&(WeftSieveParams){.struct_size = sizeof(WeftSieveParams)}), NULL);
   MUST_FAIL(INVALID, "uint16 [1,5]", weft_tensor_argmax, flat, table, NULL);
 }
 GST_END_TEST
 
 GST_START_TEST(a_drawing_covers_pixels_by_area_and_stays_within_its_view) {
-  static const guint8 stencil[] = {0, 255, 51, 0}, expected[] = {100, 150, 200, 200, 100, 100, 0, 80, 100, 100};
+  static const guint8 stencil[] = {0, 255, 51, 0},
+                      expected[] = {100, 150, 200, 200, 100, 100, 0, 80, 100, 100};
   g_autoptr(WeftImage) whole = grey_image_new(test_device(), WEFT_MEMORY_DEVICE, 10, 5, 100);
   g_autoptr(WeftImage) view = MUST(weft_image_new_rectangle, whole, 1, 2, 8, 1);
   g_autoptr(WeftDrawing) drawing = weft_drawing_new();
   weft_drawing_add_box(drawing, (WeftBox){0.5, -1e30, 2.5, 2e30}, 0, 0, 0xc8c8c8ff);
-  weft_drawing_add_stencil(drawing, (WeftBox){4, -9, 99, 99}, stencil, 4, 1, &(WeftMapping){1, 0, 4, 0, 1, 0}, 0x000000ff);
+  weft_drawing_add_stencil(drawing, (WeftBox){4, -9, 99, 99}, stencil, 4, 1,
+                           &(WeftMapping){1, 0, 4, 0, 1, 0}, 0x000000ff);
   weft_drawing_add_box(drawing, (WeftBox){NAN, 0, 9, 9}, 0, 0, 0xffffffff);
   weft_drawing_add_box(drawing, (WeftBox){-99, -99, 999, 999}, 3, 2, 0xffffffff);
   MUST(weft_drawing_apply, drawing, view, NULL);
@@ -94,14 +102,16 @@ GST_START_TEST(a_drawing_covers_pixels_by_area_and_stays_within_its_view) {
   g_autoptr(WeftTensor) pixels = MUST(weft_tensor_new_from_image, whole);
   MUST(weft_tensor_read, pixels, found, sizeof found, NULL);
   for (int i = 0; i < 5 * 10 * 3; i++)
-    fail_unless_equals_int(found[i / 30][i / 3 % 10][i % 3], i / 30 == 2 ? expected[i / 3 % 10] : 100);
+    fail_unless_equals_int(found[i / 30][i / 3 % 10][i % 3],
+                           i / 30 == 2 ? expected[i / 3 % 10] : 100);
 }
 GST_END_TEST
 
 GST_START_TEST(a_copy_of_a_batch_has_results_of_its_own) {
   g_autoptr(WeftTensor) tensor = tensor_of(NULL, WEFT_DTYPE_UINT8, 3, 1, 0);
   g_autoptr(WeftBatch) batch = weft_batch_new(tensor);
-  WeftFrame *done = weft_batch_add_frame(batch, 0, 0, 0, 9, 9), *unfinished = weft_frame_new(0, 1, 0, 9, 9);
+  WeftFrame *done = weft_batch_add_frame(batch, 0, 0, 0, 9, 9),
+            *unfinished = weft_frame_new(0, 1, 0, 9, 9);
   const int object = weft_frame_add_object(done, "cat", 0, 1, (WeftBox){1, 1, 2, 2});
   weft_frame_add_object_class(done, object, "tabby", 0, 1);
   weft_batch_take_frame(batch, unfinished, FALSE);
@@ -111,12 +121,15 @@ GST_START_TEST(a_copy_of_a_batch_has_results_of_its_own) {
   weft_frame_add_object_class(weft_batch_get_frame(copy, 0), object, "tiger", 1, 1);
   fail_unless_equals_int(weft_frame_get_n_object_classes(weft_batch_get_frame(copy, 0), object), 2);
   fail_unless_equals_int(weft_frame_get_n_object_classes(done, object), 1);
-  fail_unless(weft_batch_get_n_frames(copy) == 1 && weft_frame_get_number(weft_batch_get_slot_frame(copy, 0)) == 1);
-  fail_unless_equals_int(weft_frame_add_object(done, "gone", 0, 1, (WeftBox){9, 9, 1, 1}), WEFT_NO_OBJECT);
+  fail_unless(weft_batch_get_n_frames(copy) == 1 &&
+              weft_frame_get_number(weft_batch_get_slot_frame(copy, 0)) == 1);
+  fail_unless_equals_int(weft_frame_add_object(done, "gone", 0, 1, (WeftBox){9, 9, 1, 1}),
+                         WEFT_NO_OBJECT);
 }
 GST_END_TEST
 
-static gboolean decode_last_value(WeftSlotReader *reader, WeftFrame *found, gpointer output, GError **error) {
+static gboolean decode_last_value(WeftSlotReader *reader, WeftFrame *found, gpointer output,
+                                  GError **error) {
   gsize count;
   const float *values = weft_slot_reader_read(reader, output, &count, error);
   if (values)
@@ -132,9 +145,11 @@ GST_START_TEST(a_registered_decoder_reads_its_slot_as_floats) {
   MUST(weft_decoder_register, "last", decode_last_value, "out");
   MUST(weft_decoder_register, "lost", decode_last_value, "gone");
   MUST(weft_decoder_call, "last", batch, 1, 0, found);
-  fail_unless(weft_frame_get_class(found, 0)->id == 2 && weft_frame_get_class(found, 0)->score == -4);
+  fail_unless(weft_frame_get_class(found, 0)->id == 2 &&
+              weft_frame_get_class(found, 0)->score == -4);
 
-  MUST_FAIL(MODEL, "no output 'gone'; the outputs are: out", weft_decoder_call, "lost", batch, 0, 0, found);
+  MUST_FAIL(MODEL, "no output 'gone'; the outputs are: out", weft_decoder_call, "lost", batch, 0, 0,
+            found);
   MUST_FAIL(INVALID, "already", weft_decoder_register, "last", decode_last_value, NULL);
   MUST_FAIL(INVALID, "already", weft_decoder_register, "yolo", decode_last_value, NULL);
   MUST_FAIL(INVALID, "lower-case", weft_decoder_register, "My Own", decode_last_value, NULL);

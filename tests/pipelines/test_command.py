@@ -23,7 +23,13 @@ RED, GREEN = ("red", 32, 48, 64, 33), ("green", 128, 96, 48, 63)
 
 
 def weft(line, status=0, backend="cpu", **variables):
-    result = subprocess.run(["weft", *shlex.split(line)], env=environment(backend, **variables), capture_output=True, encoding="utf-8", timeout=TIMEOUT)
+    result = subprocess.run(
+        ["weft", *shlex.split(line)],
+        env=environment(backend, **variables),
+        capture_output=True,
+        encoding="utf-8",
+        timeout=TIMEOUT,
+    )
     assert result.returncode == status, result.stderr
     return result
 
@@ -36,34 +42,58 @@ def footage_and_models(in_a_folder_of_its_own):
 
 
 def film(name, frames):
-    launch(f"{scenes.video([picture(256, 192, RED)] * frames)} ! videoconvert ! jpegenc ! matroskamux ! filesink location={name}")
+    launch(
+        f"{scenes.video([picture(256, 192, RED)] * frames)} ! videoconvert ! jpegenc "
+        f"! matroskamux ! filesink location={name}"
+    )
 
 
 def frames_of(path, width, height):
-    launch(f"filesrc location={path} ! decodebin ! videoconvert ! video/x-raw,format=RGB,width={width},height={height} ! filesink location=back.rgb")
+    launch(
+        f"filesrc location={path} ! decodebin ! videoconvert "
+        f"! video/x-raw,format=RGB,width={width},height={height} ! filesink location=back.rgb"
+    )
     return np.fromfile("back.rgb", np.uint8).reshape(-1, height, width, 3)
 
 
 def test_run_prints_lines_and_a_summary():
     film("film.mkv", 5)
-    result = weft("run --model finder.onnx --track --model namer.onnx --select green 'a b.png' film.mkv")
-    lines = sorted((json.loads(line) for line in result.stdout.splitlines()), key=lambda line: line["source"])
+    result = weft(
+        "run --model finder.onnx --track --model namer.onnx --select green 'a b.png' film.mkv"
+    )
+    lines = sorted(
+        (json.loads(line) for line in result.stdout.splitlines()), key=lambda line: line["source"]
+    )
     assert [line["source"] for line in lines] == [0] + [1] * 5
-    assert [(found["id"], len(found["classes"])) for found in lines[0]["objects"]] == [(1, 0), (2, 1)]
-    assert re.search(r"film.mkv: 5 frames of 256x192, 1 track\n +5 with red\n\n6 frames in .* per second", result.stderr)
+    assert [(found["id"], len(found["classes"])) for found in lines[0]["objects"]] == [
+        (1, 0),
+        (2, 1),
+    ]
+    assert re.search(
+        r"film.mkv: 5 frames of 256x192, 1 track\n +5 with red\n\n6 frames in .* per second",
+        result.stderr,
+    )
     assert weft("run -q finder.onnx --set threshold=0.85 'a b.png' -o out.jsonl").stderr == ""
     assert scenes.boxes(read_lines()[0]) == [RED]
 
 
 def test_run_adds_to_an_output_that_has_been_written_to():
-    subprocess.run("(echo first; weft run -q finder.onnx 'a b.png') > out", shell=True, env=environment(), check=True)
+    subprocess.run(
+        "(echo first; weft run -q finder.onnx 'a b.png') > out",
+        shell=True,
+        env=environment(),
+        check=True,
+    )
     assert Path("out").read_text().startswith('first\n{"source":0')
 
 
 def test_run_records_each_source_and_a_mosaic():
     film("long.mkv", 40)
     film("short.mkv", 3)
-    weft("run finder.onnx long.mkv short.mkv --video videos --mosaic all.mkv --set show-labels=false -s magnify=3 --frames 30")
+    weft(
+        "run finder.onnx long.mkv short.mkv --video videos --mosaic all.mkv --set "
+        "show-labels=false -s magnify=3 --frames 30"
+    )
     long, short = (frames_of(f"videos/{number}.mp4", 256, 192) for number in range(2))
     assert (len(long), len(short)) == (30, 3)
     assert long[:, 50, 64, 1].min() > 150 and long[:, 64, 64, 1].max() < 60
@@ -80,11 +110,16 @@ def test_an_odd_size_is_recorded_and_a_mosaic_can_be_a_picture():
 def test_ctrl_c_finishes_every_file_and_a_terminal_gets_a_bar():
     film("film.mkv", 20)
     ours, theirs = pty.openpty()
-    command = shlex.split(f"timeout --kill-after 5 --foreground {TIMEOUT} weft run finder.onnx film.mkv -s mode=live --frames 1000 -o out.jsonl --video out.mp4")
+    command = shlex.split(
+        f"timeout --kill-after 5 --foreground {TIMEOUT} weft run finder.onnx film.mkv -s "
+        "mode=live --frames 1000 -o out.jsonl --video out.mp4"
+    )
     with subprocess.Popen(command, env=environment(), stderr=theirs) as process:
         os.close(theirs)
         shown = b""
-        while not re.search(r"[█░]{30} \d+%, [1-9]\d+ frames, \d+ frames/s", shown.decode(errors="ignore")):
+        while not re.search(
+            r"[█░]{30} \d+%, [1-9]\d+ frames, \d+ frames/s", shown.decode(errors="ignore")
+        ):
             shown += os.read(ours, 4096)
         process.send_signal(signal.SIGINT)
     assert process.returncode == 0
@@ -95,7 +130,10 @@ def test_ctrl_c_finishes_every_file_and_a_terminal_gets_a_bar():
 def test_a_source_that_fails_spoils_only_the_exit_status():
     Path("bad.mp4").write_text("not a video")
     result = weft("run finder.onnx bad.mp4 'a b.png' --video videos --mosaic all.png", 1)
-    assert json.loads(result.stdout)["source"] == 1 and "bad.mp4: 0 frames, then it failed" in result.stderr
+    assert (
+        json.loads(result.stdout)["source"] == 1
+        and "bad.mp4: 0 frames, then it failed" in result.stderr
+    )
     assert len(frames_of("videos/1.mp4", 256, 192)) == 1
 
 
@@ -131,11 +169,17 @@ def test_mistakes_are_named_and_destroy_nothing(line, status, words):
     for name in ("kept", "kept.mp4"):
         Path(name).write_text("earlier")
     assert words in weft(line, status).stderr
-    assert Path("kept").read_text() == Path("kept.mp4").read_text() == "earlier" and Image.open("a b.png").size == (256, 192)
+    assert Path("kept").read_text() == Path("kept.mp4").read_text() == "earlier" and Image.open(
+        "a b.png"
+    ).size == (256, 192)
 
 
 def settings_in(text):
-    return {row[0]: row[1:] for row in (re.split(r"  +", line.strip()) for line in text.splitlines()) if len(row) == 3}
+    return {
+        row[0]: row[1:]
+        for row in (re.split(r"  +", line.strip()) for line in text.splitlines())
+        if len(row) == 3
+    }
 
 
 def test_inspect_says_where_each_setting_came_from():
@@ -145,27 +189,41 @@ def test_inspect_says_where_each_setting_came_from():
     Path("m.onnx.modelinfo").write_text("[weft]\ncolor=bgr\n")
     printed = weft("inspect m.onnx --threshold 0.5").stdout
     assert re.search(r"image +float32 \[\?,3,24,\?\].*\n.*\n +logits +float32 \[1,2\]", printed)
-    assert settings_in(printed).items() >= {
-        "height": ["24", "the model's input"],
-        "width": ["32", "./preprocessor_config.json"],
-        "mean": ["0.1,0.2,0.3", "./preprocessor_config.json"],
-        "color": ["bgr", "m.onnx.modelinfo, line 2"],
-        "std": ["1", "the default"],
-        "threshold": ["0.5", "the command line"],
-        "labels": ["2 names", "./config.json"],
-        "decoder": ["classify", "a guess from the outputs"],
-    }.items()
+    assert (
+        settings_in(printed).items()
+        >= {
+            "height": ["24", "the model's input"],
+            "width": ["32", "./preprocessor_config.json"],
+            "mean": ["0.1,0.2,0.3", "./preprocessor_config.json"],
+            "color": ["bgr", "m.onnx.modelinfo, line 2"],
+            "std": ["1", "the default"],
+            "threshold": ["0.5", "the command line"],
+            "labels": ["2 names", "./config.json"],
+            "decoder": ["classify", "a guess from the outputs"],
+        }.items()
+    )
 
 
 def test_inspect_writes_a_description_that_reads_back_and_replaces_none():
     Path("models").mkdir()
     models.copying(path="models/m.onnx")
     Path("models/my #1.txt").write_text("a\n")
-    given = settings_in(weft("inspect models/m.onnx -s fit=letterbox -s mean=0.5 --labels 'models/my #1.txt' --all --write").stdout)
+    given = settings_in(
+        weft(
+            "inspect models/m.onnx -s fit=letterbox -s mean=0.5 --labels 'models/my #1.txt' "
+            "--all --write"
+        ).stdout
+    )
     written = Path("models/m.onnx.modelinfo").read_text()
     back = settings_in(weft("inspect models/m.onnx --all").stdout)
-    assert {name: row[0] for name, row in back.items()} == {name: row[0] for name, row in given.items()}
-    assert 'labels="my #1.txt"' in written and "modelinfo" in back["fit"][1] and back["std"][1] == "the default"
+    assert {name: row[0] for name, row in back.items()} == {
+        name: row[0] for name, row in given.items()
+    }
+    assert (
+        'labels="my #1.txt"' in written
+        and "modelinfo" in back["fit"][1]
+        and back["std"][1] == "the default"
+    )
     assert "there already" in weft("inspect models/m.onnx --write", 1).stderr
     assert Path("models/m.onnx.modelinfo").read_text() == written
 
@@ -181,7 +239,9 @@ def test_inspect_writes_a_description_that_reads_back_and_replaces_none():
 def test_preview_shows_the_tensor(shape, dtype, settings):
     models.copying(shape, dtype)
     weft(f"preview m.onnx 'a b.png' -s fit=letterbox -s pad-value=114 {settings}")
-    expected = np.pad(picture(256, 192, RED, GREEN), [(32, 32), (0, 0), (0, 0)], constant_values=114)
+    expected = np.pad(
+        picture(256, 192, RED, GREEN), [(32, 32), (0, 0), (0, 0)], constant_values=114
+    )
     assert np.array_equal(Image.open("preview.png").convert("RGB"), expected)
 
 
@@ -194,7 +254,12 @@ def test_doctor_names_what_is_missing_and_what_to_install():
 @needs_stand_in
 def test_doctor_lists_gpus_and_their_providers():
     printed = weft("doctor", backend="simulated", **WITH_STAND_IN).stdout
-    for line in ("cuda:1 +Simulated GPU 1, compute capability 8.6", "cuda +running on cuda:0", "tensorrt +running", "CUDAMemory"):
+    for line in (
+        "cuda:1 +Simulated GPU 1, compute capability 8.6",
+        "cuda +running on cuda:0",
+        "tensorrt +running",
+        "CUDAMemory",
+    ):
         assert re.search(f"ok +{line}", printed), printed
 
 
@@ -214,4 +279,6 @@ def test_a_run_that_fails_at_its_first_frame_leaves_the_output_as_it_was():
 
 
 def test_two_outputs_may_not_share_a_file():
-    assert "two outputs" in weft("run finder.onnx 'a b.png' --video x.mp4 --mosaic ./x.mp4", 2).stderr
+    assert (
+        "two outputs" in weft("run finder.onnx 'a b.png' --video x.mp4 --mosaic ./x.mp4", 2).stderr
+    )

@@ -1,6 +1,5 @@
 """Models of every batch shape, on every provider."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from onnx import helper
 import models
 from backends import WITH_STAND_IN, device_of, needs_stand_in, on
 from launch import TINY, driver_counts, launch, refused
+
 
 def run_copying_model(batch="", infer="", backend="cpu", **variables):
     """Eleven different frames; what comes out of the model must be what went in."""

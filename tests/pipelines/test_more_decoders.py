@@ -1,4 +1,5 @@
-"""detr and segment; outputs that are not float32; second inputs; and where thresholds are applied."""
+"""detr and segment; outputs that are not float32; second inputs; and where thresholds are
+applied."""
 
 from pathlib import Path
 
@@ -24,7 +25,8 @@ def found(line):
 
 def on_its_device(backend, infer="", frames=1, batch=""):
     launch(
-        f"{TINY.format(frames)} ! weftbatch device={device_of(backend)} max-wait-ms=-1 {batch} ! weftinfer model=m.onnx {infer} ! {JSON}",
+        f"{TINY.format(frames)} ! weftbatch device={device_of(backend)} max-wait-ms=-1 {batch} "
+        f"! weftinfer model=m.onnx {infer} ! {JSON}",
         backend,
         **with_models_there(backend),
     )
@@ -47,7 +49,9 @@ def test_detr_with_a_sigmoid_for_each_of_four_classes(names):
 
 
 def test_detr_in_one_table_and_in_pixels():
-    models.constant(output=np.concatenate([QUERIES, floats([[[0.1, 0.8], [0.5, 0], [0, 0]]])], axis=2))
+    models.constant(
+        output=np.concatenate([QUERIES, floats([[[0.1, 0.8], [0.5, 0], [0, 0]]])], axis=2)
+    )
     assert found(results("decoder=detr")) == [(1, 0.8, BOXES[0]), (0, 0.5, BOXES[1])]
     models.constant(logits=np.full((1, 3, 2), 3, np.float32), boxes=QUERIES * 64)
     refused(inference("decoder=detr"), "not fractions")
@@ -73,7 +77,9 @@ def test_segment_gives_each_pixels_best_class(backend, form):
     for line in on_its_device(backend, frames=2):
         (mask,) = line["masks"]
         assert np.array_equal(pixels_of(mask), best)
-        assert mask["box"] == [0, 0, 64, 64] and mask["mapping"] == pytest.approx([1, 0, 0, 0, 64 / 48, 0])
+        assert mask["box"] == [0, 0, 64, 64] and mask["mapping"] == pytest.approx(
+            [1, 0, 0, 0, 64 / 48, 0]
+        )
         shares = {item["class"]: item["score"] for item in line["classes"]}
         assert shares == pytest.approx({n: np.mean(best == n) for n in range(1, 21)}, rel=1e-4)
 
@@ -85,23 +91,41 @@ def test_segment_with_one_score_leaves_out_the_letterbox(values):
     models.constant((1, 3, 8, 16), output=output)
     line = results("decoder=segment", "fit=letterbox")
     assert line["classes"] == [{"label": None, "class": 1, "score": 0.5}]
-    assert line["masks"][0]["box"] == [0, 0, 64, 64] and line["masks"][0]["mapping"] == [8, 0, -32, 0, 8, 0]
+    assert line["masks"][0]["box"] == [0, 0, 64, 64] and line["masks"][0]["mapping"] == [
+        8,
+        0,
+        -32,
+        0,
+        8,
+        0,
+    ]
 
 
 def test_the_masks_of_tiles_cover_the_frame_once():
     models.copying(("N", 3, 50, 100))
     frame = scenes.picture(180, 90, ("red", 0, 0, 180, 90))
     frame[:, 135:] = 0, 0, 255
-    launch(f"{scenes.video([frame])} ! weftbatch tile-columns=2 tile-rows=2 ! weftinfer model=m.onnx decoder=segment ! {JSON}")
+    launch(
+        f"{scenes.video([frame])} ! weftbatch tile-columns=2 tile-rows=2 "
+        f"! weftinfer model=m.onnx decoder=segment ! {JSON}"
+    )
     (line,) = read_lines()
-    assert [mask["box"] for mask in line["masks"]] == [[x, y, 90, 45] for y in (0, 45) for x in (0, 90)]
+    assert [mask["box"] for mask in line["masks"]] == [
+        [x, y, 90, 45] for y in (0, 45) for x in (0, 90)
+    ]
     assert line["classes"] == [{"label": None, "class": 2, "score": 0.25}]
 
 
 def quantised(values, scale, zero, detour=False, as_nodes=False):
     constants = {"scale": np.float32(scale), "zero": zero}
-    nodes = [node("Constant", [], [name], value=models.tensor(value)) for name, value in constants.items() if as_nodes]
-    nodes += [node("QuantizeLinear", ["values", "scale", "zero"], ["integers" if detour else "out"])]
+    nodes = [
+        node("Constant", [], [name], value=models.tensor(value))
+        for name, value in constants.items()
+        if as_nodes
+    ]
+    nodes += [
+        node("QuantizeLinear", ["values", "scale", "zero"], ["integers" if detour else "out"])
+    ]
     nodes += [node("Identity", ["integers"], ["out"])] * detour
     models.save(
         nodes,
@@ -117,7 +141,10 @@ def test_quantised_logits_are_read_by_the_models_own_scale(zero, detour, as_node
     logits = floats([[-2, 3, 1.5, 0]])
     quantised(logits, 0.125, zero, detour, as_nodes)
     (best,) = results()["classes"]
-    assert (best["class"], best["score"]) == (1, pytest.approx(np.exp(3) / np.exp(logits).sum(), rel=1e-5))
+    assert (best["class"], best["score"]) == (
+        1,
+        pytest.approx(np.exp(3) / np.exp(logits).sum(), rel=1e-5),
+    )
 
 
 def yolo_table(anchors=8400):
@@ -136,7 +163,9 @@ def test_thousands_of_candidates_of_any_type(backend, form):
     if form == "in the model":
         quantised(table, 0.125, np.int8(-128))
     else:
-        models.constant(out=(table * 8 + 3).astype(np.uint8) if form == "by property" else table.astype(form))
+        models.constant(
+            out=(table * 8 + 3).astype(np.uint8) if form == "by property" else table.astype(form)
+        )
     lines = on_its_device(backend, "output-scale=0.125 output-zero=3" * (form == "by property"), 3)
     assert [found(line) for line in lines] == [expected] * 3
 
@@ -145,7 +174,11 @@ def test_thousands_of_candidates_of_any_type(backend, form):
 @on("simulated")
 def test_only_survivors_cross_the_bus(backend):
     models.constant((1, 3, 8, 8), out=yolo_table()[0])
-    launch(f"{TINY.format(5)} ! weftbatch max-wait-ms=-1 ! weftinfer model=m.onnx ! {JSON}", backend, **WITH_STAND_IN)
+    launch(
+        f"{TINY.format(5)} ! weftbatch max-wait-ms=-1 ! weftinfer model=m.onnx ! {JSON}",
+        backend,
+        **WITH_STAND_IN,
+    )
     counts = driver_counts()
     # The stand-in for ONNX Runtime fetches the input, and Weft the number of survivors.
     assert counts["downloaded-bytes"] == 5 * 4 * 3 * 8 * 8 + 4
@@ -180,7 +213,8 @@ def test_a_second_input_gets_the_tensors_size(backend, name, dtype, properties, 
     models.save([node("Identity", [name], ["out"])], inputs, [models.port("out", dtype, ("N", 2))])
     launch(
         f"{TINY.format(5)} ! weftbatch device={device_of(backend)} batch-size=3 max-wait-ms=-1 "
-        f"! weftinfer model=m.onnx decoder=none {properties} ! weftsink location=out.npy tensor=out",
+        f"! weftinfer model=m.onnx decoder=none {properties} "
+        "! weftsink location=out.npy tensor=out",
         backend,
         **with_models_there(backend),
     )
@@ -188,7 +222,17 @@ def test_a_second_input_gets_the_tensors_size(backend, name, dtype, properties, 
 
 
 def test_a_pixel_mask_is_all_ones():
-    inputs = [models.port("pixel_values", "float32", ("N", 3, "H", "W")), models.port("pixel_mask", "int64", ("N", "H", "W"))]
-    models.save([node("Cast", ["pixel_mask"], ["out"], to=TensorProto.UINT8)], inputs, [models.port("out", "uint8", ("N", "H", "W"))])
-    launch(f"{TINY.format(2)} ! weftbatch width=9 height=5 ! weftinfer model=m.onnx decoder=none ! weftsink location=out.npy tensor=out")
+    inputs = [
+        models.port("pixel_values", "float32", ("N", 3, "H", "W")),
+        models.port("pixel_mask", "int64", ("N", "H", "W")),
+    ]
+    models.save(
+        [node("Cast", ["pixel_mask"], ["out"], to=TensorProto.UINT8)],
+        inputs,
+        [models.port("out", "uint8", ("N", "H", "W"))],
+    )
+    launch(
+        f"{TINY.format(2)} ! weftbatch width=9 height=5 ! weftinfer model=m.onnx decoder=none "
+        "! weftsink location=out.npy tensor=out"
+    )
     assert np.array_equal(np.load("out.npy"), np.ones((2, 5, 9)))

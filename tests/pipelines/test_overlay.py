@@ -15,17 +15,24 @@ WIDTH, HEIGHT, GREY = 320, 240, 64
 GREEN, AMBER = (0x2E, 0xE6, 0xA6), (0xFF, 0xB0, 0x20)
 
 
-
 def detect(*rows):
     models.constant((1, 3, HEIGHT, WIDTH), boxes=floats([rows]))
 
 
-def draw(overlay="", infer="decoder=boxes", format="RGB", backend="cpu", before="", size=(WIDTH, HEIGHT)):
+def draw(
+    overlay="", infer="decoder=boxes", format="RGB", backend="cpu", before="", size=(WIDTH, HEIGHT)
+):
     """Gives RGB, by way of stock elements."""
-    up, down = ("weftupload ! video/x-raw(memory:CUDAMemory) !", "! weftdownload") if backend != "cpu" else ("", "")
+    up, down = (
+        ("weftupload ! video/x-raw(memory:CUDAMemory) !", "! weftdownload")
+        if backend != "cpu"
+        else ("", "")
+    )
     launch(
-        f"videotestsrc num-buffers=1 pattern=solid-color foreground-color=0xff404040 ! video/x-raw,format={format},width={WIDTH},height={HEIGHT} ! {up} "
-        f"weftbatch device={device_of(backend)} ! weftinfer model=m.onnx device=cpu {infer} ! weftdemux ! {before} weftoverlay {overlay} {down} "
+        "videotestsrc num-buffers=1 pattern=solid-color foreground-color=0xff404040 "
+        f"! video/x-raw,format={format},width={WIDTH},height={HEIGHT} ! {up} "
+        f"weftbatch device={device_of(backend)} ! weftinfer model=m.onnx device=cpu {infer} "
+        f"! weftdemux ! {before} weftoverlay {overlay} {down} "
         "! videoconvert dither=none ! video/x-raw,format=RGB ! filesink location=out.rgb",
         backend,
     )
@@ -45,7 +52,9 @@ def test_a_box_in_every_format(format):
     for y, x in [(62, 120), (177, 120), (120, 42), (120, 197)]:
         assert np.abs(pixels[y, x] - colour).max() <= 6
     assert (pixels[70:170, 50:190] == pixels[0, 0]).all()
-    assert np.abs(np.subtract(changed(pixels), (40, 60, 200, 180))).max() <= (format in oracle.SUBSAMPLING)
+    assert np.abs(np.subtract(changed(pixels), (40, 60, 200, 180))).max() <= (
+        format in oracle.SUBSAMPLING
+    )
 
 
 @on("simulated", "shuffled", "gpu")
@@ -91,7 +100,11 @@ def test_a_mask_is_tinted_with_smooth_edges():
     ("before", "size", "box"),
     [
         ("videoscale ! video/x-raw,width=160,height=120", (160, 120), (20, 30, 100, 90)),
-        ("weftconvert fit=letterbox pad-value=64 ! video/x-raw,width=400,height=240", (400, 240), (80, 60, 240, 180)),
+        (
+            "weftconvert fit=letterbox pad-value=64 ! video/x-raw,width=400,height=240",
+            (400, 240),
+            (80, 60, 240, 180),
+        ),
         ("weftconvert video-direction=90r", (240, 320), (60, 40, 180, 200)),
     ],
 )
@@ -100,7 +113,9 @@ def test_results_follow_the_picture(before, size, box):
     assert changed(draw("show-labels=false", before=f"{before} !", size=size)) == box
 
 
-@pytest.mark.parametrize(("tag", "turns"), [("rotate-90", -1), ("rotate-180", 2), ("rotate-270", 1)])
+@pytest.mark.parametrize(
+    ("tag", "turns"), [("rotate-90", -1), ("rotate-180", 2), ("rotate-270", 1)]
+)
 def test_text_is_upright_once_the_frame_is_turned(tag, turns):
     detect([60, 60, 200, 180, 0.9, 0])
     shown = np.rot90(draw(before=f"taginject tags=image-orientation={tag} !"), turns)

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -52,9 +51,7 @@ def test_two_clips_through_a_detector(model, whole, backend):
     install(model)
     lengths = (1189, 1394) if whole else (31, 101)
     bottles, people = (
-        f"uridecodebin uri={clip.as_uri()}"
-        if whole
-        else first_frames(clip, length)
+        f"uridecodebin uri={clip.as_uri()}" if whole else first_frames(clip, length)
         for clip, length in zip([BOTTLES, PEOPLE], lengths)
     )
     launch(

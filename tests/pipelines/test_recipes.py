@@ -20,11 +20,16 @@ RED, GREEN = ("red", 32, 48, 64, 48), ("green", 160, 96, 48, 48)
 def footage_and_models(in_a_folder_of_its_own):
     scenes.finder()
     scenes.namer()
-    launch(f"{scenes.video([picture(256, 192, RED, GREEN)] * 9)} ! pngenc ! qtmux ! filesink 'location=a film.mov'")
+    launch(
+        f"{scenes.video([picture(256, 192, RED, GREEN)] * 9)} ! pngenc ! qtmux "
+        "! filesink 'location=a film.mov'"
+    )
 
 
 def cook(name, *arguments):
-    subprocess.run([ROOT / f"pipelines/{name}.sh", *arguments], env=environment(), check=True, timeout=TIMEOUT)
+    subprocess.run(
+        [ROOT / f"pipelines/{name}.sh", *arguments], env=environment(), check=True, timeout=TIMEOUT
+    )
 
 
 def test_analyse():
@@ -32,7 +37,9 @@ def test_analyse():
     lines = read_lines("out/results.jsonl")
     assert len(lines) == 16 * 9
     for line in lines:
-        assert [(found["id"], [c["label"] for c in found["classes"]]) for found in line["objects"]] == [(1, []), (2, ["green"])]
+        assert [
+            (found["id"], [c["label"] for c in found["classes"]]) for found in line["objects"]
+        ] == [(1, []), (2, ["green"])]
     launch("filesrc location=out/15.mkv ! decodebin ! weftbatch ! weftsink index=back.jsonl")
     assert len(read_lines("back.jsonl")) == 9
 
@@ -46,16 +53,26 @@ def test_those_that_write_a_detectors_lines(name):
 
 def test_clips():
     nodes = [node("ReduceMax", ["clip"], ["seen"], axes=[2, 3, 4], keepdims=0)]
-    models.save(nodes, [models.port("clip", "float32", ("N", 3, 5, 8, 8))], [models.port("seen", "float32", ("N", 3))])
+    models.save(
+        nodes,
+        [models.port("clip", "float32", ("N", 3, 5, 8, 8))],
+        [models.port("seen", "float32", ("N", 3))],
+    )
     cook("clips", "m.onnx", "a film.mov", "out.jsonl")
     assert [line["frame"] for line in read_lines() if line["classes"]] == [4, 8]
 
 
 def test_embeddings():
     cook("embeddings", "finder.onnx", "namer.onnx", "parts", "a film.mov", "out.npy")
-    assert np.load("out.npy").argmax(1).tolist() == [line["object"] for line in read_lines()] == [0, 1] * 9
+    assert (
+        np.load("out.npy").argmax(1).tolist()
+        == [line["object"] for line in read_lines()]
+        == [0, 1] * 9
+    )
 
 
 def test_draw():
     cook("draw", "finder.onnx", "a film.mov", "100% out")
-    assert sorted(path.name for path in Path("100% out").iterdir()) == [f"{n:05}.jpg" for n in range(9)]
+    assert sorted(path.name for path in Path("100% out").iterdir()) == [
+        f"{n:05}.jpg" for n in range(9)
+    ]

@@ -21,7 +21,10 @@ TOKEN = "s3cr3t.t0k3n"
 
 
 def asking(model, infer="", batch="batch-size=4 device=cpu"):
-    return f"{scenes.video(FRAMES)} ! weftbatch max-wait-ms=-1 {batch} ! weftinfer model={model} decoder=none {infer} ! weftsink tensor=means location=x.npy"
+    return (
+        f"{scenes.video(FRAMES)} ! weftbatch max-wait-ms=-1 {batch} "
+        f"! weftinfer model={model} decoder=none {infer} ! weftsink tensor=means location=x.npy"
+    )
 
 
 def assert_all_came():
@@ -29,7 +32,10 @@ def assert_all_came():
 
 
 @on("cpu", "shuffled", "gpu")
-@pytest.mark.parametrize(("slots", "most", "sizes"), [(-1, 0, [1] + [4] * 5), (-1, 3, [1] * 6 + [3] * 5), (3, 0, [3] * 11), (1, 0, [1] * 21)])
+@pytest.mark.parametrize(
+    ("slots", "most", "sizes"),
+    [(-1, 0, [1] + [4] * 5), (-1, 3, [1] * 6 + [3] * 5), (3, 0, [3] * 11), (1, 0, [1] * 21)],
+)
 def test_batches_are_cut_as_the_server_needs(backend, slots, most, sizes):
     with Server(slots=slots) as server:
         server.config = {"max_batch_size": most}
@@ -40,11 +46,19 @@ def test_batches_are_cut_as_the_server_needs(backend, slots, most, sizes):
 
 def test_a_description_serves_the_remote_model_as_it_does_the_local():
     save_twin()
-    scenes.describe("elsewhere", "color=bgr", "decoder=classify", "scores=probabilities", "threshold=0")
+    scenes.describe(
+        "elsewhere", "color=bgr", "decoder=classify", "scores=probabilities", "threshold=0"
+    )
     with Server() as server:
         for name, model in ("local", "m.onnx"), ("remote", f"{server.url}/"):
-            launch(f"{scenes.video(FRAMES)} ! weftbatch ! weftinfer model={model} modelinfo=elsewhere.modelinfo ! weftjson ! filesink location={name}")
-    assert [line["classes"][0]["label"] for line in read_lines("remote")] == [scenes.COLOURS[i] for i in MEANS[:, ::-1].argmax(1)]
+            launch(
+                f"{scenes.video(FRAMES)} ! weftbatch "
+                f"! weftinfer model={model} modelinfo=elsewhere.modelinfo ! weftjson "
+                f"! filesink location={name}"
+            )
+    assert [line["classes"][0]["label"] for line in read_lines("remote")] == [
+        scenes.COLOURS[i] for i in MEANS[:, ::-1].argmax(1)
+    ]
     for remote, local in zip(read_lines("remote"), read_lines("local"), strict=True):
         assert remote == {**local, "classes": [pytest.approx(local["classes"][0], abs=1e-5)]}
 
@@ -73,7 +87,10 @@ def test_requests_overlap_and_results_keep_their_order(at_once):
 
 def test_a_reply_in_json_is_read():
     def answer(_, outputs):
-        listed = [{"name": name, "datatype": kind, "shape": array.shape, "data": array.tolist()} for name, kind, array in outputs]
+        listed = [
+            {"name": name, "datatype": kind, "shape": array.shape, "data": array.tolist()}
+            for name, kind, array in outputs
+        ]
         return 200, json.dumps({"outputs": listed}).encode(), {}
 
     with Server(answer) as server:
@@ -92,14 +109,20 @@ def test_an_outage_warns_once_and_loses_nothing():
 @pytest.mark.parametrize(("status", "attempts"), [(503, 3), (429, 3), (404, 3), (400, 1), (307, 1)])
 def test_retries_are_bounded(status, attempts):
     with Server(lambda *_: refusal(status, "its own words")) as server:
-        refused(asking(server.url, "max-requests=1 retries=2"), server.url, f"{status} (its own words)")
+        refused(
+            asking(server.url, "max-requests=1 retries=2"), server.url, f"{status} (its own words)"
+        )
     assert len(server.sizes) == attempts
 
 
 def test_a_silent_server_times_out():
     over = threading.Event()
     with Server(lambda *_: over.wait(PATIENCE) and None) as server:
-        refused(asking(server.url, "request-timeout-ms=1500 retries=0"), "timed out", "request-timeout-ms")
+        refused(
+            asking(server.url, "request-timeout-ms=1500 retries=0"),
+            "timed out",
+            "request-timeout-ms",
+        )
         over.set()
 
 
@@ -107,7 +130,9 @@ def test_stopping_does_not_wait_for_a_silent_server():
     asked, over = threading.Event(), threading.Event()
     with Server(lambda *_: asked.set() or (over.wait() and None)) as server:
         pipeline = asking(server.url, "request-timeout-ms=3600000") + " async=false"
-        with subprocess.Popen(command(pipeline), env=environment(), stdout=subprocess.DEVNULL) as process:
+        with subprocess.Popen(
+            command(pipeline), env=environment(), stdout=subprocess.DEVNULL
+        ) as process:
             try:
                 assert asked.wait(PATIENCE)
                 process.send_signal(signal.SIGINT)
@@ -134,7 +159,10 @@ def tamper(change):
     [
         (lambda *_: (200, b"<html>\xff", {}), "not JSON"),
         (lambda _, outputs: pack(outputs[:1]), "'means': it is missing"),
-        (lambda _, outputs: pack([(name, kind, array[:1]) for name, kind, array in outputs]), "for 4 frames"),
+        (
+            lambda _, outputs: pack([(name, kind, array[:1]) for name, kind, array in outputs]),
+            "for 4 frames",
+        ),
         (tamper(lambda output: output.update(shape=[4, 4])), "does not match its shape"),
         (tamper(lambda output: output.update(shape=[4, -3])), "not a list of up to 8 lengths"),
         (tamper(lambda output: output.update(shape=[2**33, 2**33])), "8 GiB"),
@@ -155,7 +183,10 @@ def test_a_wrong_reply_is_an_error(answer, words):
         (None, "404 (unknown model); check that the URL ends in /v2/models/NAME"),
         ((200, b"hello", {}), "not JSON"),
         ({"name": "m", "inputs": []}, "lists no inputs"),
-        ({"inputs": [{"name": "jpeg", "datatype": "BYTES", "shape": [1]}]}, "'jpeg' has the datatype 'BYTES'"),
+        (
+            {"inputs": [{"name": "jpeg", "datatype": "BYTES", "shape": [1]}]},
+            "'jpeg' has the datatype 'BYTES'",
+        ),
     ],
 )
 def test_wrong_metadata_is_an_error(metadata, words):
@@ -183,9 +214,17 @@ def test_the_token_is_sent_and_never_shown(accepted, in_a_file):
     Path("token").write_text(f"{TOKEN}\r\n")
     with Server(token=accepted) as server:
         pipeline = "-v -m " + asking(server.url, "token-file=token" * in_a_file)
-        result = attempt(pipeline, GST_DEBUG="5,GST_REGISTRY:0,GST_PLUGIN_LOADING:0", WEFT_SERVER_TOKEN="unused" if in_a_file else TOKEN)
+        result = attempt(
+            pipeline,
+            GST_DEBUG="5,GST_REGISTRY:0,GST_PLUGIN_LOADING:0",
+            WEFT_SERVER_TOKEN="unused" if in_a_file else TOKEN,
+        )
     assert set(server.tokens) == {f"Bearer {TOKEN}"} and TOKEN not in result.stdout
-    assert (result.returncode == 0) == (accepted == TOKEN) == ("401 (Bearer *** is wrong)" not in result.stdout)
+    assert (
+        (result.returncode == 0)
+        == (accepted == TOKEN)
+        == ("401 (Bearer *** is wrong)" not in result.stdout)
+    )
 
 
 def test_a_token_of_two_lines_is_not_sent():
@@ -195,7 +234,10 @@ def test_a_token_of_two_lines_is_not_sent():
 
 
 def make_certificate(name, host):
-    words = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN={name} -addext subjectAltName={host} -keyout key -out {name}.pem"
+    words = (
+        f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN={name} "
+        f"-addext subjectAltName={host} -keyout key -out {name}.pem"
+    )
     subprocess.run([program("openssl"), *words.split()], check=True, capture_output=True)
     Path(f"{name}.both").write_text(Path("key").read_text() + Path(f"{name}.pem").read_text())
     return f"{name}.both"

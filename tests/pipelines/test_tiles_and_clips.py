@@ -19,7 +19,8 @@ FILES = "weftsink location=out.npy index=out.jsonl"
 def test_tiles_overlap_by_a_fifth_and_may_span_batches(backend, batch_size):
     frames = np.random.default_rng(2).integers(256, size=(3, 90, 260, 3), dtype=np.uint8)
     launch(
-        f"{video(frames)} ! weftbatch device={device_of(backend)} tile-columns=3 tile-rows=2 width=20 height=10 "
+        f"{video(frames)} ! weftbatch device={device_of(backend)} tile-columns=3 tile-rows=2 "
+        "width=20 height=10 "
         f"scale=1 batch-size={batch_size} ! {FILES}",
         backend,
     )
@@ -46,8 +47,10 @@ def test_each_object_is_reported_once_wherever_it_lies(batch_size, overlap, side
     script = [random_rectangle(random, sizes) for sizes in [(8, 40), (40, 200)] * 40]
     corners = [] if whole_frame_sees else [("blue", 0, 0, 4, 4), ("blue", 356, 356, 4, 4)]
     launch(
-        f"{video([picture(360, 360, shape, *corners) for shape in script])} ! weftbatch tile-columns=2 tile-rows=2 "
-        f"tile-overlap={overlap} filter=nearest batch-size={batch_size} ! weftinfer model=finder.onnx threshold=0.75 ! {JSON}"
+        f"{video([picture(360, 360, shape, *corners) for shape in script])} "
+        "! weftbatch tile-columns=2 tile-rows=2 "
+        f"tile-overlap={overlap} filter=nearest batch-size={batch_size} "
+        f"! weftinfer model=finder.onnx threshold=0.75 ! {JSON}"
     )
     assert len(read_lines()) == len(script)
     for line, shape in zip(read_lines(), script):
@@ -60,33 +63,55 @@ def test_a_cut_box_goes_if_an_uncut_one_of_any_class_covers_it():
     scenes.finder(200, smallest=29)
     red, green = ("red", 152, 50, 50, 30), ("green", 140, 20, 54, 100)
     for shapes in ([red], [red, green]):
-        launch(f"{video([picture(360, 200, *shapes)])} ! weftbatch tile-columns=2 filter=nearest ! weftinfer model=finder.onnx ! {JSON}")
+        launch(
+            f"{video([picture(360, 200, *shapes)])} ! weftbatch tile-columns=2 filter=nearest "
+            f"! weftinfer model=finder.onnx ! {JSON}"
+        )
         assert [found[0] for found in scenes.boxes(read_lines()[0])] == [shapes[-1][0]]
 
 
 def test_a_classifier_reports_each_class_by_its_best_tile():
     scenes.namer()
     frame = picture(128, 64, ("red", 0, 0, 64, 64), ("blue", 64, 0, 64, 32))
-    launch(f"{video([frame])} ! weftbatch tile-columns=2 tile-overlap=0 ! weftinfer model=namer.onnx top-k=3 ! {JSON}")
-    assert [(found["label"], found["score"]) for found in read_lines()[0]["classes"]] == [("red", 1), ("blue", 0.5)]
+    launch(
+        f"{video([frame])} ! weftbatch tile-columns=2 tile-overlap=0 "
+        f"! weftinfer model=namer.onnx top-k=3 ! {JSON}"
+    )
+    assert [(found["label"], found["score"]) for found in read_lines()[0]["classes"]] == [
+        ("red", 1),
+        ("blue", 0.5),
+    ]
 
 
 @on("cpu", "simulated", "gpu")
 @pytest.mark.parametrize(("length", "stride"), [(4, 0), (4, 1), (3, 2), (2, 5)])
-@pytest.mark.parametrize(("properties", "axes"), [("", "CTHW"), ("clip-axis=1", "TCHW"), ("layout=nhwc", "THWC")])
+@pytest.mark.parametrize(
+    ("properties", "axes"), [("", "CTHW"), ("clip-axis=1", "TCHW"), ("layout=nhwc", "THWC")]
+)
 def test_clips_hold_each_sources_own_frames(backend, length, stride, properties, axes):
-    films = [np.random.default_rng(n).integers(256, size=(count, 6, 8, 3), dtype=np.uint8) for n, count in enumerate([13, 7])]
+    films = [
+        np.random.default_rng(n).integers(256, size=(count, 6, 8, 3), dtype=np.uint8)
+        for n, count in enumerate([13, 7])
+    ]
     sources = " ".join(f"{video(film, str(n))} ! b.sink_{n}" for n, film in enumerate(films))
     launch(
-        f"weftbatch name=b device={device_of(backend)} dtype=uint8 batch-size=3 clip-length={length} clip-stride={stride} "
-        f"{properties} ! tee name=t ! weftjson ! filesink location=frames.jsonl t. ! {FILES} async=false {sources}",
+        f"weftbatch name=b device={device_of(backend)} dtype=uint8 batch-size=3 "
+        f"clip-length={length} clip-stride={stride} "
+        f"{properties} ! tee name=t ! weftjson ! filesink location=frames.jsonl t. "
+        f"! {FILES} async=false {sources}",
         backend,
     )
     assert len(read_lines("frames.jsonl")) == 20
     for number, film in enumerate(films):
         starts = range(0, len(film) - length + 1, stride or length)
-        own = [(line, slot) for line, slot in zip(read_lines(), np.load("out.npy")) if line["source"] == number]
-        assert [line["clip"] for line, _ in own] == [[start, start + length - 1] for start in starts]
+        own = [
+            (line, slot)
+            for line, slot in zip(read_lines(), np.load("out.npy"))
+            if line["source"] == number
+        ]
+        assert [line["clip"] for line, _ in own] == [
+            [start, start + length - 1] for start in starts
+        ]
         for start, (_, slot) in zip(starts, own):
             assert np.array_equal(np.einsum(f"{axes}->THWC", slot), film[start : start + length])
 
@@ -94,7 +119,13 @@ def test_clips_hold_each_sources_own_frames(backend, length, stride, properties,
 @on("simulated")
 def test_a_frame_is_uploaded_and_converted_once_however_many_clips_hold_it(backend):
     film = np.zeros((16, 64, 64, 3))
-    launch(f"{video(film)} ! weftbatch device=cuda clip-length=8 clip-stride=1 batch-size=16 max-wait-ms=-1 ! weftsink index=out.jsonl", backend, WEFT_SIM_REPORT="counts", WEFT_CUDA_UPLOAD="copy")
+    launch(
+        f"{video(film)} ! weftbatch device=cuda clip-length=8 clip-stride=1 batch-size=16 "
+        "max-wait-ms=-1 ! weftsink index=out.jsonl",
+        backend,
+        WEFT_SIM_REPORT="counts",
+        WEFT_CUDA_UPLOAD="copy",
+    )
     assert len(read_lines()) == 9
     counts = driver_counts()
     assert counts["weft_pass_gather"] == 1 and counts["uploaded-bytes"] < 1.1 * film.size
@@ -107,7 +138,9 @@ def test_a_video_model_asks_for_its_clips_and_interval_spaces_their_frames(shape
     launch(f"{video(film)} ! weftbatch ! weftinfer model=m.onnx interval=2 ! {FILES} tensor=copy")
     clips = np.load("out.npy")
     assert clips.shape == (2, *shape[1:])
-    assert np.moveaxis(clips, shape.index(4), 1).reshape(8, -1).T.tolist() == [list(range(0, 16, 2))] * (6 * 8 * 3)
+    assert np.moveaxis(clips, shape.index(4), 1).reshape(8, -1).T.tolist() == [
+        list(range(0, 16, 2))
+    ] * (6 * 8 * 3)
     assert [line["clip"] for line in read_lines()] == [[0, 6], [8, 14]]
 
 
@@ -125,4 +158,7 @@ def test_a_video_model_asks_for_its_clips_and_interval_spaces_their_frames(shape
 )
 def test_mistakes(shape, properties, words):
     models.copying(shape)
-    refused(f"videotestsrc num-buffers=1 ! weftbatch {properties} ! weftinfer model=m.onnx ! {JSON}", *words)
+    refused(
+        f"videotestsrc num-buffers=1 ! weftbatch {properties} ! weftinfer model=m.onnx ! {JSON}",
+        *words,
+    )

@@ -16,23 +16,35 @@ def ids(lines):
 
 
 def test_two_that_cross_unseen_keep_their_ids():
-    script = [[] if 17 <= n <= 23 else [walker(50 + 4 * n), walker(210 - 4 * n, 104, 0.8)] for n in range(40)]
+    script = [
+        [] if 17 <= n <= 23 else [walker(50 + 4 * n), walker(210 - 4 * n, 104, 0.8)]
+        for n in range(40)
+    ]
     assert ids(track(script)) == [[1, 2] if rows else [] for rows in script]
 
 
 def test_the_best_pairing_of_all_is_not_the_greedy_one():
     """The first track overlaps the second object most, but the second track has no other."""
-    lines = track([[walker(100), walker(112, score=0.8)]] * 3 + [[walker(93), walker(104, score=0.8)]])
+    lines = track(
+        [[walker(100), walker(112, score=0.8)]] * 3 + [[walker(93), walker(104, score=0.8)]]
+    )
     assert ids(lines)[-1] == [1, 2]
 
 
 def test_a_weak_object_continues_a_track_but_starts_none():
-    script = [[walker(50 + n, score=0.9 if n < 3 else 0.2), walker(200, score=0.15)] for n in range(8)]
+    script = [
+        [walker(50 + n, score=0.9 if n < 3 else 0.2), walker(200, score=0.15)] for n in range(8)
+    ]
     assert ids(track(script)) == [[1, None]] * 8
 
 
 def test_a_newcomer_gets_its_id_when_it_is_seen_again():
-    script = [[walker(50)], [walker(50), walker(200, score=0.8)], [walker(50)], *[[walker(50), walker(120, score=0.8)]] * 2]
+    script = [
+        [walker(50)],
+        [walker(50), walker(200, score=0.8)],
+        [walker(50)],
+        *[[walker(50), walker(120, score=0.8)]] * 2,
+    ]
     assert ids(track(script)) == [[1], [1, None], [1], [1, None], [1, 2]]
 
 
@@ -64,8 +76,10 @@ def test_sources_count_their_frames_and_ids_apart():
     scenes.finder()
     frames = [scenes.picture(64, 64, ("red", 8, 8, 16, 16))] * 7
     launch(
-        "weftbatch name=b ! weftinfer model=finder.onnx interval=2 ! wefttrack ! tee name=t ! weftjson ! filesink location=out.jsonl "
-        f"t. ! weftsink index=slots.jsonl async=false {scenes.video(frames, 'a')} ! b.sink_0 {scenes.video(frames[:4], 'b')} ! b.sink_1"
+        "weftbatch name=b ! weftinfer model=finder.onnx interval=2 ! wefttrack ! tee name=t "
+        "! weftjson ! filesink location=out.jsonl "
+        f"t. ! weftsink index=slots.jsonl async=false {scenes.video(frames, 'a')} "
+        f"! b.sink_0 {scenes.video(frames[:4], 'b')} ! b.sink_1"
     )
     assert ids(read_lines()) == [[1]] * 11
     seen = sorted((line["source"], line["frame"]) for line in read_lines("slots.jsonl"))
@@ -74,4 +88,14 @@ def test_sources_count_their_frames_and_ids_apart():
 
 def test_models_that_share_batches_share_their_interval():
     scenes.finder()
-    refused("videotestsrc ! weftbatch ! weftinfer model=finder.onnx interval=2 ! weftinfer model=finder.onnx ! weftsink", "interval=2", "interval=1")
+    refused(
+        "videotestsrc ! weftbatch ! weftinfer model=finder.onnx interval=2 "
+        "! weftinfer model=finder.onnx ! weftsink",
+        "interval=2",
+        "interval=1",
+    )
+
+
+@pytest.mark.parametrize(("missed", "last"), [(2, 1), (3, None)])
+def test_a_newcomer_may_be_missed_twice_and_then_seen_weakly(missed, last):
+    assert ids(track([[], [walker(50)], *[[]] * missed, [walker(50, score=0.2)]]))[-1] == [last]

@@ -17,10 +17,12 @@ from with_opencv import as_gpu_mats
 
 (batch,) = weft.batches(["a.png"] * 2, device="cuda", layout="nhwc", dtype="uint8", max_wait_ms=-1)
 driver, context, row = c.CDLL("libcuda.so.1"), c.c_void_p(), np.zeros((3, 3), np.uint8)
-assert driver.cuDevicePrimaryCtxRetain(c.byref(context), 0) == driver.cuCtxPushCurrent_v2(context) == 0
+assert driver.cuDevicePrimaryCtxRetain(c.byref(context), 0) == 0
+assert driver.cuCtxPushCurrent_v2(context) == 0
 for tensor in batch.tensor, batch.tensor.copy(row_alignment=512):
     corner = cv2.cuda.GpuMat(as_gpu_mats(tensor)[1], (158, 96, 3, 1))
-    assert driver.cuMemcpyDtoHAsync_v2(c.c_void_p(row.ctypes.data), c.c_void_p(corner.cudaPtr()), c.c_size_t(9), None) == 0
+    ends = c.c_void_p(row.ctypes.data), c.c_void_p(corner.cudaPtr())
+    assert driver.cuMemcpyDtoHAsync_v2(*ends, c.c_size_t(9), None) == 0
     assert driver.cuStreamSynchronize(None) == 0
     print(corner.step, *row[:, 1])
 """
@@ -42,4 +44,7 @@ def test_opencvs_mat():
 @on("simulated", "gpu")
 def test_opencvs_gpu_mat_finds_a_pixel_in_packed_and_in_pitched_rows(backend):
     """Its headers work in any build of OpenCV; its kernels would need one with CUDA."""
-    assert python("-c", GPU_MATS, EXAMPLES, backend=backend).splitlines() == ["768 0 0 255", "1024 0 0 255"]
+    assert python("-c", GPU_MATS, EXAMPLES, backend=backend).splitlines() == [
+        "768 0 0 255",
+        "1024 0 0 255",
+    ]

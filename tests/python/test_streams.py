@@ -18,7 +18,14 @@ from cameras import BITS, PATIENCE, RATE, wait_until
 from launch import python
 
 pytestmark = pytest.mark.filterwarnings("error")
-READER = {"device": "cpu", "width": BITS, "height": 1, "color": "gray", "dtype": "uint8", "filter": "nearest"}
+READER = {
+    "device": "cpu",
+    "width": BITS,
+    "height": 1,
+    "color": "gray",
+    "dtype": "uint8",
+    "filter": "nearest",
+}
 
 
 def numbers(batch):
@@ -41,12 +48,24 @@ def count_threads(name):
 
 @pytest.mark.parametrize("max_wait_ms", [20, -1])
 def test_every_frame_comes_once_in_order(clips, max_wait_ms):
-    batches = list(weft.batches({"short": clips[3], "löng": str(clips[20])}, batch_size=5, max_wait_ms=max_wait_ms, pool_size=23, **READER))
+    batches = list(
+        weft.batches(
+            {"short": clips[3], "löng": str(clips[20])},
+            batch_size=5,
+            max_wait_ms=max_wait_ms,
+            pool_size=23,
+            **READER,
+        )
+    )
     assert collect(batches) == {0: [0, 1, 2], 1: list(range(20))}
     for batch in batches:
         assert batch.tensor.shape == (len(batch), 1, 1, BITS)
-        for slot, number in zip(batch.slots, numbers(batch)):
-            assert (slot.name, slot.frame, slot.pts) == (["short", "löng"][slot.source], number, number * 10**9 // RATE)
+        for slot, number in zip(batch.slots, numbers(batch), strict=True):
+            assert (slot.name, slot.frame, slot.pts) == (
+                ["short", "löng"][slot.source],
+                number,
+                number * 10**9 // RATE,
+            )
 
 
 def test_one_source_or_none(clips):
@@ -64,7 +83,7 @@ def test_keeping_every_batch_warns_once_and_spoils_none(clips, keep):
 
 def test_a_slow_loop_holds_the_sources_back_without_a_warning(clips):
     with weft.batches(clips[200], batch_size=1, **READER) as stream:
-        for taken, _ in zip(range(1, 30), stream):
+        for taken, _ in zip(range(1, 30), stream, strict=False):
             wait_until(lambda ahead=taken + 3: stream.stats["out"] >= ahead)
         assert stream.stats["in"] < 50 and stream.stats["sources"][0]["dropped"] == 0
 
@@ -83,7 +102,9 @@ def test_a_source_may_be_added_at_the_very_last_frame(clips):
 def test_a_source_that_is_added_while_the_rest_drain_is_not_lost(clips):
     stream = weft.batches(clips[3], batch_size=1, pool_size=23, **READER)
     first = next(stream)
-    wait_until(lambda: stream.stats["out"] == 3 and stream.stats["sources"][0]["last-seen-ms"] > 300)
+    wait_until(
+        lambda: stream.stats["out"] == 3 and stream.stats["sources"][0]["last-seen-ms"] > 300
+    )
     second = next(stream)
     assert stream.sources == []
     stream.add(clips[20], name="late")
@@ -99,7 +120,11 @@ def test_removing_a_source_that_waits_for_room(clips):
     stream.remove(0)
     assert stream.sources == [1]
     seen = collect(stream)
-    assert seen[1] == list(range(20)) and 4 <= len(seen[0]) < 20 and seen[0] == list(range(len(seen[0])))
+    assert (
+        seen[1] == list(range(20))
+        and 4 <= len(seen[0]) < 20
+        and seen[0] == list(range(len(seen[0])))
+    )
     with pytest.raises(ValueError, match="no source 2"):
         stream.remove(2)
 
@@ -136,14 +161,30 @@ def test_leaving_the_loop_stops_the_sources(clips):
 
 
 def test_a_program_may_exit_in_the_middle_of_a_stream(clips):
-    assert python("-c", f"import weft; s = weft.batches([{str(clips[200])!r}] * 3); b = next(s); print(b.slots[0].frame)") == "0\n"
+    assert (
+        python(
+            "-c",
+            f"import weft; s = weft.batches([{str(clips[200])!r}] * 3); b = next(s); "
+            "print(b.slots[0].frame)",
+        )
+        == "0\n"
+    )
 
 
 @pytest.mark.parametrize("with_a_source", [False, True])
 def test_ctrl_c(clips, with_a_source):
     sources = [str(clips[20])] * with_a_source
-    program = f"import weft\ns = weft.batches({sources}, mode='live', keep_alive=True)\nprint(flush=True)\nfor _ in s: pass"
-    with subprocess.Popen([sys.executable, "-c", program], env=environment(), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    program = (
+        f"import weft\ns = weft.batches({sources}, mode='live', "
+        "keep_alive=True)\nprint(flush=True)\nfor _ in s: pass"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", program],
+        env=environment(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGINT)
         _, complaint = process.communicate(timeout=PATIENCE)
@@ -160,7 +201,10 @@ def test_a_damaged_file_warns_and_the_rest_finish(clips):
 
 def test_it_is_an_error_if_no_source_can_be_read():
     Path("bad.mp4").write_text("no video")
-    with warnings.catch_warnings(action="ignore"), pytest.raises(weft.Error, match=r"bad\.mp4 cannot be read"):
+    with (
+        warnings.catch_warnings(action="ignore"),
+        pytest.raises(weft.Error, match=r"bad\.mp4 cannot be read"),
+    ):
         list(weft.batches(["bad.mp4"]))
 
 

@@ -34,9 +34,24 @@ def only(**keywords):
 
 def test_keywords_are_properties():
     mean = np.array([0.5, 0.25, 0.125])
-    batch = only(layout="nhwc", color="bgr", mean=mean, std=(2, 2, 4), scale="1/255", antialias=True, height=None, roi_x=32)
-    assert np.asarray(batch)[0] == pytest.approx((PICTURE[:, 32:, ::-1] / 255 - mean) / (2, 2, 4), abs=1e-6)
-    assert (batch.tensor.dtype, batch.tensor.layout, batch.tensor.device) == ("float32", "NHWC", "cpu")
+    batch = only(
+        layout="nhwc",
+        color="bgr",
+        mean=mean,
+        std=(2, 2, 4),
+        scale="1/255",
+        antialias=True,
+        height=None,
+        roi_x=32,
+    )
+    assert np.asarray(batch)[0] == pytest.approx(
+        (PICTURE[:, 32:, ::-1] / 255 - mean) / (2, 2, 4), abs=1e-6
+    )
+    assert (batch.tensor.dtype, batch.tensor.layout, batch.tensor.device) == (
+        "float32",
+        "NHWC",
+        "cpu",
+    )
 
 
 class OldProducer:
@@ -69,14 +84,18 @@ def test_a_capsule_that_nobody_takes_is_let_go():
 
 
 def test_writing_to_a_batch_does_not_reach_a_later_ones_padding():
-    for batch in weft.batches(["a.mov"] * 6, device="cpu", width=64, height=64, fit="letterbox", batch_size=1):
+    for batch in weft.batches(
+        ["a.mov"] * 6, device="cpu", width=64, height=64, fit="letterbox", batch_size=1
+    ):
         array = np.from_dlpack(batch)
         assert (array[:, :, :8] == 0).all()
         array[:] = 9
 
 
 def test_a_copy_with_padded_rows():
-    pitched = only(layout="nhwc", dtype="uint8", roi_width=50).tensor.copy(alignment=4096, row_alignment=512)
+    pitched = only(layout="nhwc", dtype="uint8", roi_width=50).tensor.copy(
+        alignment=4096, row_alignment=512
+    )
     assert pitched.strides[1:] == (512, 3, 1) and pitched.data_ptr() % 4096 == 0
     assert (np.from_dlpack(pitched)[0] == PICTURE[:, :50]).all()
     with pytest.raises(weft.Error, match="power of two"):
@@ -94,32 +113,65 @@ def test_boxes_map_back(direction):
 
 
 def test_tiles_are_ragged():
-    (batch,) = weft.batches(["a.png"] * 2, width=8, height=8, tile_columns=2, tile_overlap=0, max_wait_ms=-1)
+    (batch,) = weft.batches(
+        ["a.png"] * 2, width=8, height=8, tile_columns=2, tile_overlap=0, max_wait_ms=-1
+    )
     assert batch.tensor.offsets == (0, 3, 6)
-    assert {slot.region for slot in batch.slots} == {(0, 0, 256, 192), (0, 0, 128, 192), (128, 0, 128, 192)}
+    assert {slot.region for slot in batch.slots} == {
+        (0, 0, 256, 192),
+        (0, 0, 128, 192),
+        (128, 0, 128, 192),
+    }
 
 
 def test_outputs():
     models.copying(("N", 3, 192, 256))
     batch = only(model=Path("m.onnx"), decoder="none")
-    assert list(batch.outputs) == ["copy"] and (np.asarray(batch.outputs["copy"]) == np.asarray(batch)).all()
+    assert (
+        list(batch.outputs) == ["copy"]
+        and (np.asarray(batch.outputs["copy"]) == np.asarray(batch)).all()
+    )
 
 
 def test_analyze_finds_tracks_and_classifies():
     scenes.finder()
     scenes.namer()
-    frames = list(weft.analyze({"door": "a.mov"}, model="finder.onnx", track=True, then={"model": "namer.onnx", "select": ["green", "blue"]}))
+    frames = list(
+        weft.analyze(
+            {"door": "a.mov"},
+            model="finder.onnx",
+            track=True,
+            then={"model": "namer.onnx", "select": ["green", "blue"]},
+        )
+    )
     assert [(frame.name, frame.frame) for frame in frames] == [("door", n) for n in range(5)]
     for frame in pickle.loads(pickle.dumps(frames)):
-        assert [(found.label, found.id, [c.label for c in found.classes]) for found in frame.objects] == [("red", 1, []), ("green", 2, ["green"])]
-        assert np.array([found.box for found in frame.objects]) == pytest.approx(np.array([RED[1:], GREEN[1:]]), abs=2)
+        assert [
+            (found.label, found.id, [c.label for c in found.classes]) for found in frame.objects
+        ] == [("red", 1, []), ("green", 2, ["green"])]
+        assert np.array([found.box for found in frame.objects]) == pytest.approx(
+            np.array([RED[1:], GREEN[1:]]), abs=2
+        )
 
 
 @pytest.mark.parametrize(
     ("keywords", "elements"),
     [
-        ({"model": "finder.onnx", "interval": 2, "track": True}, "weftinfer model=finder.onnx interval=2 ! wefttrack"),
-        ({"model": "finder.onnx", "then": [{"model": "finder.onnx", "margin": 0.3}, {"model": "m.onnx", "decoder": "segment"}]}, "weftinfer model=finder.onnx ! weftcrop margin=0.3 ! weftinfer model=finder.onnx ! weftcrop ! weftinfer model=m.onnx decoder=segment"),
+        (
+            {"model": "finder.onnx", "interval": 2, "track": True},
+            "weftinfer model=finder.onnx interval=2 ! wefttrack",
+        ),
+        (
+            {
+                "model": "finder.onnx",
+                "then": [
+                    {"model": "finder.onnx", "margin": 0.3},
+                    {"model": "m.onnx", "decoder": "segment"},
+                ],
+            },
+            "weftinfer model=finder.onnx ! weftcrop margin=0.3 ! weftinfer model=finder.onnx "
+            "! weftcrop ! weftinfer model=m.onnx decoder=segment",
+        ),
         ({"model": "m.onnx", "decoder": "segment"}, "weftinfer model=m.onnx decoder=segment"),
     ],
 )
@@ -138,7 +190,12 @@ def test_a_mask_is_an_array():
 
 def test_a_model_that_fails_raises():
     nodes = [make_node("Reshape", ["image", "shape"], ["out"])]
-    models.save(nodes, [models.port("image", "float32", ("N", 3, "H", "W"))], [models.port("out", "float32", ("N", 7))], {"shape": [1, 7]})
+    models.save(
+        nodes,
+        [models.port("image", "float32", ("N", 3, "H", "W"))],
+        [models.port("out", "float32", ("N", 7))],
+        {"shape": [1, 7]},
+    )
     with pytest.raises(weft.Error, match=r"cannot run the model m\.onnx"):
         list(weft.analyze("a.mov", model="m.onnx"))
 
@@ -151,4 +208,6 @@ def test_a_pygobject_application():
 @needs_simulator
 @pytest.mark.parametrize("backend", ["simulated", "shuffled"])
 def test_a_consumers_stream_is_ordered_both_ways(backend):
-    assert python(HERE / "with_a_stream.py", make_clip("b.mp4", 60), backend=backend).split() == [str(n) for n in range(60)]
+    assert python(HERE / "with_a_stream.py", make_clip("b.mp4", 60), backend=backend).split() == [
+        str(n) for n in range(60)
+    ]

@@ -1,5 +1,5 @@
-"""A DLPack consumer on a CUDA stream of its own, which queues a copy of each batch, lets go of it at
-once, and waits only at the end. Prints the number in each frame's pixels."""
+"""A DLPack consumer on a CUDA stream of its own, which queues a copy of each batch, lets go of it
+at once, and waits only at the end. Prints the number in each frame's pixels."""
 
 import ctypes as c
 import sys
@@ -30,7 +30,13 @@ for batch in weft.batches(sys.argv[1], device="cuda", batch_size=1, **reader):
     on = [stream.value, None][number >= 50]
     capsule = batch.__dlpack__(stream=on, max_version=(1, 0))
     data = c.pythonapi.PyCapsule_GetPointer(c.py_object(capsule), b"dltensor_versioned")[4]
-    call("cuMemcpyDtoHAsync_v2", c.c_void_p(pinned.value + 8 * number), c.c_void_p(data), c.c_size_t(8), c.c_void_p(on))
+    call(
+        "cuMemcpyDtoHAsync_v2",
+        c.c_void_p(pinned.value + 8 * number),
+        c.c_void_p(data),
+        c.c_size_t(8),
+        c.c_void_p(on),
+    )
 
 call("cuStreamSynchronize", stream)
 call("cuStreamSynchronize", None)

@@ -10,7 +10,9 @@ gi.require_versions({"Gst": "1.0", "Weft": "1.0"})
 from gi.repository import Gst, Weft  # noqa: E402
 
 Gst.init([])
-pipeline = Gst.parse_launch("weftsrc uri=a.png ! weftbatch ! weftinfer model=finder.onnx ! weftsink name=sink pull=true")
+pipeline = Gst.parse_launch(
+    "weftsrc uri=a.png ! weftbatch ! weftinfer model=finder.onnx ! weftsink name=sink pull=true"
+)
 pipeline.set_state(Gst.State.PLAYING)
 sample = pipeline.get_by_name("sink").emit("try-pull-sample", 60 * Gst.SECOND)
 batch = weft.Batch.from_gst(sample)
@@ -21,8 +23,12 @@ pipeline.set_state(Gst.State.NULL)
 del sample, pipeline, frame
 
 array = np.from_dlpack(batch)
-assert array.shape == (1, 3, 64, 64) and array.max() == pytest.approx(1) and not array.flags.writeable
-assert [(found.label, found.box.x) for found in objects] == [(found.label, found.box.x) for found in batch.frames[0].objects]
+assert (
+    array.shape == (1, 3, 64, 64) and array.max() == pytest.approx(1) and not array.flags.writeable
+)
+assert [(found.label, found.box.x) for found in objects] == [
+    (found.label, found.box.x) for found in batch.frames[0].objects
+]
 with pytest.raises(ValueError, match="carries no batch"):
     weft.Batch.from_gst(Gst.Buffer.new())
 with pytest.raises(TypeError, match="not int"):

@@ -142,8 +142,7 @@ struct SimLaunch {
   alignas(WeftPassLaunch) uint8_t parameter[sizeof(WeftPassLaunch)];
 };
 
-template <typename Parameter, auto kKernel>
-constexpr CUfunc_st entry(const char *name) noexcept {
+template <typename Parameter, auto kKernel> constexpr CUfunc_st entry(const char *name) noexcept {
   static_assert(sizeof(Parameter) <= sizeof(SimLaunch::parameter));
   return {name, sizeof(Parameter),
           [](const void *parameter) { kKernel(*static_cast<const Parameter *>(parameter)); }};
@@ -155,7 +154,7 @@ CUfunction sim_find_kernel(const char *name) {
                                 entry<WeftElementJob, weft_elements>("weft_elements"),
                                 entry<WeftPeaksJob, weft_peaks>("weft_peaks"),
                                 entry<WeftStampsJob, weft_stamps>("weft_stamps"),
- entry<BrightnessJob, sum_slots>("sum_slots")};
+                                entry<BrightnessJob, sum_slots>("sum_slots")};
   for (CUfunc_st &kernel : kernels)
     if (std::strcmp(kernel.name, name) == 0)
       return &kernel;

@@ -83,7 +83,9 @@ def environment(backend="cpu", **extra):
     variables = {
         **os.environ,
         "PATH": f"{BUILD}/pipelines/weft:{os.environ['PATH']}",
-        "GST_PLUGIN_PATH": ":".join([f"{BUILD}/gst/plugin", *os.environ.get("WEFT_TEST_PLUGINS", "").split()]),
+        "GST_PLUGIN_PATH": ":".join(
+            [f"{BUILD}/gst/plugin", *os.environ.get("WEFT_TEST_PLUGINS", "").split()]
+        ),
         "GI_TYPELIB_PATH": BUILD / "gst",
         "PYTHONPATH": BUILD / "python",
         "GST_REGISTRY": BUILD / f"registry-{'simulated' if simulated else 'real'}.bin",

@@ -89,6 +89,12 @@ def driver_counts(path="counts"):
 def python(*arguments, backend="cpu", **variables):
     """What Python prints when it is given these arguments, and Weft's package."""
     words = [sys.executable, *map(str, arguments)]
-    result = subprocess.run(words, env=environment(backend, **variables), capture_output=True, text=True, timeout=TIMEOUT)
+    result = subprocess.run(
+        words,
+        env=environment(backend, **variables),
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT,
+    )
     assert result.returncode == 0, result.stderr
     return result.stdout

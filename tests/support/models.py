@@ -41,4 +41,6 @@ def floats(values):
 def tensor(value):
     """With its numbers in typed fields, where an initializer has raw bytes."""
     value = np.asarray(value)
-    return helper.make_tensor("", helper.np_dtype_to_tensor_dtype(value.dtype), value.shape, value.flatten().tolist())
+    return helper.make_tensor(
+        "", helper.np_dtype_to_tensor_dtype(value.dtype), value.shape, value.flatten().tolist()
+    )

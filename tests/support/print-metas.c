@@ -1,13 +1,17 @@
-/* Runs a pipeline, and prints the GstAnalytics metadata of each buffer that reaches the fakesink "out",
- * as a line of JSON. It is built against the real headers, so it also holds Weft's declarations against them. */
+/* Runs a pipeline, and prints the GstAnalytics metadata of each buffer that reaches the fakesink
+ * "out", as a line of JSON. It is built against the real headers, so it also holds Weft's
+ * declarations against them. */
 #include "demux/analytics-library.h"
 
 #include <gst/analytics/analytics.h>
 #include <gst/video/video.h>
 
-G_STATIC_ASSERT(sizeof(GstWeftMtd) == sizeof(GstAnalyticsMtd) && offsetof(GstWeftMtd, meta) == offsetof(GstAnalyticsMtd, meta));
-G_STATIC_ASSERT((int)GST_WEFT_IS_PART_OF == GST_ANALYTICS_REL_TYPE_IS_PART_OF && (int)GST_WEFT_CONTAIN == GST_ANALYTICS_REL_TYPE_CONTAIN);
-G_STATIC_ASSERT((int)GST_WEFT_RELATE_TO == GST_ANALYTICS_REL_TYPE_RELATE_TO && (int)GST_WEFT_N_TO_N == GST_ANALYTICS_REL_TYPE_N_TO_N);
+G_STATIC_ASSERT(sizeof(GstWeftMtd) == sizeof(GstAnalyticsMtd) &&
+                offsetof(GstWeftMtd, meta) == offsetof(GstAnalyticsMtd, meta));
+G_STATIC_ASSERT((int)GST_WEFT_IS_PART_OF == GST_ANALYTICS_REL_TYPE_IS_PART_OF &&
+                (int)GST_WEFT_CONTAIN == GST_ANALYTICS_REL_TYPE_CONTAIN);
+G_STATIC_ASSERT((int)GST_WEFT_RELATE_TO == GST_ANALYTICS_REL_TYPE_RELATE_TO &&
+                (int)GST_WEFT_N_TO_N == GST_ANALYTICS_REL_TYPE_N_TO_N);
 G_STATIC_ASSERT((int)GST_WEFT_SEGMENTATION_SEMANTIC == GST_SEGMENTATION_TYPE_SEMANTIC);
 G_STATIC_ASSERT(GST_TENSOR_DIM_ORDER_COL_MAJOR == TRUE);
 
@@ -25,20 +29,27 @@ static void print_fields(const GstAnalyticsMtd *mtd) {
   if (type == gst_analytics_od_mtd_get_mtd_type()) {
     float score;
     gst_analytics_od_mtd_get_location(mtd, &x, &y, &width, &height, &score);
-    g_print("\"object\":\"%s\",\"box\":[%d,%d,%d,%d],\"score\":%.3f", g_quark_to_string(gst_analytics_od_mtd_get_obj_type(mtd)), x, y, width, height, score);
+    g_print("\"object\":\"%s\",\"box\":[%d,%d,%d,%d],\"score\":%.3f",
+            g_quark_to_string(gst_analytics_od_mtd_get_obj_type(mtd)), x, y, width, height, score);
   } else if (type == gst_analytics_cls_mtd_get_mtd_type()) {
     g_print("\"classes\":{");
     for (gsize i = 0; i < gst_analytics_cls_mtd_get_length(mtd); i++)
-      g_print("%s\"%s\":%.3f", i ? "," : "", g_quark_to_string(gst_analytics_cls_mtd_get_quark(mtd, i)), gst_analytics_cls_mtd_get_level(mtd, i));
+      g_print("%s\"%s\":%.3f", i ? "," : "",
+              g_quark_to_string(gst_analytics_cls_mtd_get_quark(mtd, i)),
+              gst_analytics_cls_mtd_get_level(mtd, i));
     g_print("}");
   } else if (type == gst_analytics_tracking_mtd_get_mtd_type()) {
     guint64 id, first, last;
     gboolean lost;
     gst_analytics_tracking_mtd_get_info(mtd, &id, &first, &last, &lost);
-    g_print("\"track\":%" G_GUINT64_FORMAT ",\"seen\":[%" G_GUINT64_FORMAT ",%" G_GUINT64_FORMAT "]", id, first, last);
+    g_print("\"track\":%" G_GUINT64_FORMAT ",\"seen\":[%" G_GUINT64_FORMAT ",%" G_GUINT64_FORMAT
+            "]",
+            id, first, last);
   } else {
-    g_autoptr(GstBuffer) mask = gst_analytics_segmentation_mtd_get_mask(mtd, &x, &y, (guint *)&width, (guint *)&height);
-    g_print("\"box\":[%d,%d,%d,%d],\"width\":%u,", x, y, width, height, gst_buffer_get_video_meta(mask)->width);
+    g_autoptr(GstBuffer) mask =
+        gst_analytics_segmentation_mtd_get_mask(mtd, &x, &y, (guint *)&width, (guint *)&height);
+    g_print("\"box\":[%d,%d,%d,%d],\"width\":%u,", x, y, width, height,
+            gst_buffer_get_video_meta(mask)->width);
     print_bytes(mask);
   }
 }
@@ -46,7 +57,9 @@ static void print_fields(const GstAnalyticsMtd *mtd) {
 static void print_entries(GstAnalyticsRelationMeta *meta) {
   gpointer state = NULL;
   GstAnalyticsMtd mtd;
-  for (guint count = 0; meta && gst_analytics_relation_meta_iterate(meta, &state, GST_ANALYTICS_MTD_TYPE_ANY, &mtd); count++) {
+  for (guint count = 0;
+       meta && gst_analytics_relation_meta_iterate(meta, &state, GST_ANALYTICS_MTD_TYPE_ANY, &mtd);
+       count++) {
     g_print("%s{", count ? "," : "");
     print_fields(&mtd);
     g_print(",\"relations\":[");
@@ -60,7 +73,8 @@ static void print_entries(GstAnalyticsRelationMeta *meta) {
 static void print_tensors(const GstTensorMeta *meta) {
   for (gsize i = 0; meta && i < meta->num_tensors; i++) {
     const GstTensor *tensor = meta->tensors[i];
-    g_print("%s{\"id\":\"%s\",\"type\":\"%s\",\"dims\":[", i ? "," : "", g_quark_to_string(tensor->id), gst_tensor_data_type_get_name(tensor->data_type));
+    g_print("%s{\"id\":\"%s\",\"type\":\"%s\",\"dims\":[", i ? "," : "",
+            g_quark_to_string(tensor->id), gst_tensor_data_type_get_name(tensor->data_type));
     for (gsize axis = 0; axis < tensor->num_dims; axis++)
       g_print("%s%zu", axis ? "," : "", tensor->dims[axis]);
     g_print("],");
@@ -69,7 +83,8 @@ static void print_tensors(const GstTensorMeta *meta) {
   }
 }
 
-static void print_buffer(GstElement *sink G_GNUC_UNUSED, GstBuffer *buffer, GstPad *pad G_GNUC_UNUSED, gpointer unused G_GNUC_UNUSED) {
+static void print_buffer(GstElement *sink G_GNUC_UNUSED, GstBuffer *buffer,
+                         GstPad *pad G_GNUC_UNUSED, gpointer unused G_GNUC_UNUSED) {
   g_print("{\"entries\":[");
   print_entries(gst_buffer_get_analytics_relation_meta(buffer));
   g_print("],\"tensors\":[");
@@ -86,7 +101,8 @@ int main(int argc, char **argv) {
   g_object_set(sink, "signal-handoffs", TRUE, NULL);
   g_signal_connect(sink, "handoff", G_CALLBACK(print_buffer), NULL);
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
-  g_autoptr(GstMessage) last = gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(pipeline), GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+  g_autoptr(GstMessage) last = gst_bus_timed_pop_filtered(
+      GST_ELEMENT_BUS(pipeline), GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
   if (GST_MESSAGE_TYPE(last) == GST_MESSAGE_ERROR)
     gst_message_parse_error(last, &error, NULL);
   g_assert_no_error(error);

@@ -1,11 +1,15 @@
 """The real models, their descriptions, and what ONNX Runtime itself found with them on frames that
-OpenCV prepared: model output, not ground truth. Results agree at IoU 0.9 and a score within 0.05."""
+OpenCV prepared: model output, not ground truth. Results agree at IoU 0.9 and a score within
+0.05."""
 
 from pathlib import Path
 
 from backends import DATA
 
-BOTTLES, PEOPLE = DATA / "video/bottle-detection.mp4", DATA / "video/one-by-one-person-detection.mp4"
+BOTTLES, PEOPLE = (
+    DATA / "video/bottle-detection.mp4",
+    DATA / "video/one-by-one-person-detection.mp4",
+)
 DOG = DATA / "video/20200711_dog_bark_1080p_50f.h265"
 MOBILENET = "mobilenet_v2_1.0_224_int8_per_tensor"
 COCO = f"labels={DATA}/models/coco.names\n"
@@ -32,7 +36,9 @@ def first_frames(clip, count):
 
 def overlap(box, left, top, right, bottom):
     x, y, width, height = box
-    shared = max(0, min(x + width, right) - max(x, left)) * max(0, min(y + height, bottom) - max(y, top))
+    shared = max(0, min(x + width, right) - max(x, left)) * max(
+        0, min(y + height, bottom) - max(y, top)
+    )
     return shared / (width * height + (right - left) * (bottom - top) - shared)
 
 
@@ -40,6 +46,8 @@ def assert_finds(line, expected):
     for label, score, left, top, right, bottom in expected:
         corners = max(left, 0), max(top, 0), min(right, line["width"]), min(bottom, line["height"])
         assert any(
-            found["label"] == label and abs(found["score"] - score) <= 0.05 and overlap(found["box"], *corners) >= 0.9
+            found["label"] == label
+            and abs(found["score"] - score) <= 0.05
+            and overlap(found["box"], *corners) >= 0.9
             for found in line["objects"]
         ), (label, line)

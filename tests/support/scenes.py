@@ -68,7 +68,10 @@ def finder(side=64, smallest=1, slots="N", path="finder.onnx", blinded_by_blue=F
         node("Concat", ["x1", "y1", "x2", "y2", "score", "class"], ["boxes"], axis=2),
     ]
     constants = {
-        **{name: np.float32(value) for name, value in {"one": 1, "zero": 0, "smallest": smallest}.items()},
+        **{
+            name: np.float32(value)
+            for name, value in {"one": 1, "zero": 0, "smallest": smallest}.items()
+        },
         "last_axis": [2],
         "widest": np.float32(side / 2 if blinded_by_blue else 2 * side),
         "best": models.floats([[0.9], [0.8], [0.7]]),

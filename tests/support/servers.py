@@ -17,16 +17,31 @@ JSON_LENGTH = "Inference-Header-Content-Length"
 
 
 def save_twin(path="m.onnx"):
-    nodes = [make_node("ReduceMean", ["image"], ["means"], axes=[2, 3], keepdims=0), make_node("ArgMax", ["means"], ["best"], axis=1)]
+    nodes = [
+        make_node("ReduceMean", ["image"], ["means"], axes=[2, 3], keepdims=0),
+        make_node("ArgMax", ["means"], ["best"], axis=1),
+    ]
     outputs = [models.port("means", "float32", ("N", 3)), models.port("best", "int64", ("N", 1))]
     models.save(nodes, [models.port("image", "float32", ("N", 3, 16, 16))], outputs, path=path)
 
 
 def pack(outputs):
     """A reply with binary tensors, from a name, a datatype and an array for each."""
-    described = [{"name": name, "datatype": datatype, "shape": array.shape, "parameters": {"binary_data_size": array.nbytes}} for name, datatype, array in outputs]
+    described = [
+        {
+            "name": name,
+            "datatype": datatype,
+            "shape": array.shape,
+            "parameters": {"binary_data_size": array.nbytes},
+        }
+        for name, datatype, array in outputs
+    ]
     head = json.dumps({"model_name": "m", "outputs": described}).encode()
-    return 200, head + b"".join(array.tobytes() for *_, array in outputs), {JSON_LENGTH.lower(): len(head)}
+    return (
+        200,
+        head + b"".join(array.tobytes() for *_, array in outputs),
+        {JSON_LENGTH.lower(): len(head)},
+    )
 
 
 def refusal(status, words="no"):
@@ -55,7 +70,11 @@ class Handler(BaseHTTPRequestHandler):
     def check_token(self):
         given = self.headers["Authorization"]
         self.server.tokens.append(given)
-        return refusal(401, f"{given} is wrong") if self.server.token and given != f"Bearer {self.server.token}" else None
+        return (
+            refusal(401, f"{given} is wrong")
+            if self.server.token and given != f"Bearer {self.server.token}"
+            else None
+        )
 
     def do_GET(self):
         pages = {"/v2/models/m": self.server.metadata, "/v2/models/m/config": self.server.config}
@@ -64,10 +83,17 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(self.check_token() or (found if page else refusal(404, "unknown model")))
 
     def do_POST(self):
-        body, split = self.rfile.read(int(self.headers["Content-Length"])), int(self.headers[JSON_LENGTH])
+        body, split = (
+            self.rfile.read(int(self.headers["Content-Length"])),
+            int(self.headers[JSON_LENGTH]),
+        )
         (image,) = json.loads(body[:split])["inputs"]
         assert self.path == "/v2/models/m/infer"
-        assert (image["name"], image["datatype"], image["parameters"]) == ("image", "FP32", {"binary_data_size": len(body) - split})
+        assert (image["name"], image["datatype"], image["parameters"]) == (
+            "image",
+            "FP32",
+            {"binary_data_size": len(body) - split},
+        )
         means = np.frombuffer(body[split:], "<f4").reshape(image["shape"]).mean((2, 3))
         with self.server.lock:
             self.server.sizes.append(len(means))
@@ -80,14 +106,24 @@ class Handler(BaseHTTPRequestHandler):
 class Server(ThreadingHTTPServer):
     """`answer` gets a request's number and its right outputs."""
 
-    def __init__(self, answer=lambda _, outputs: pack(outputs), slots=-1, token=None, certificate=None, port=0):
+    def __init__(
+        self,
+        answer=lambda _, outputs: pack(outputs),
+        slots=-1,
+        token=None,
+        certificate=None,
+        port=0,
+    ):
         super().__init__(("127.0.0.1", port), Handler)
         self.answer, self.token, self.config = answer, token, None
         self.lock, self.sizes, self.tokens = threading.Lock(), [], []
         self.metadata = {
             "name": "m",
             "inputs": [{"name": "image", "datatype": "FP32", "shape": [slots, 3, 16, 16]}],
-            "outputs": [{"name": "means", "datatype": "FP32", "shape": [slots, 3]}, {"name": "best", "datatype": "INT64", "shape": [slots, 1]}],
+            "outputs": [
+                {"name": "means", "datatype": "FP32", "shape": [slots, 3]},
+                {"name": "best", "datatype": "INT64", "shape": [slots, 1]},
+            ],
         }
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

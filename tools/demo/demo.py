@@ -30,7 +30,9 @@ def has_option(arguments: list[str], *names: str) -> bool:
 def complete(arguments: list[str], cache: Path) -> list[str]:
     operands = find_operands(arguments)
     models = [operand for operand in operands if operand.endswith(".onnx")]
-    arguments = [f"--model={argument}" if argument in models else argument for argument in arguments]
+    arguments = [
+        f"--model={argument}" if argument in models else argument for argument in arguments
+    ]
     try:
         if len(operands) == len(models):
             arguments += map(str, fetch_clips(cache))

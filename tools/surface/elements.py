@@ -8,7 +8,14 @@ import gi
 gi.require_version("Gst", "1.0")
 from gi.repository import GObject, Gst  # noqa: E402
 
-KINDS = {"gchararray": "text", "gint": "integer", "guint": "unsigned", "gdouble": "number", "gboolean": "boolean", "GstStructure": "structure"}
+KINDS = {
+    "gchararray": "text",
+    "gint": "integer",
+    "guint": "unsigned",
+    "gdouble": "number",
+    "gboolean": "boolean",
+    "GstStructure": "structure",
+}
 
 
 @dataclass
@@ -36,13 +43,38 @@ def read_property(spec: Any) -> Property:
     if spec.value_type.is_a(GObject.TYPE_ENUM):
         choices = {value.value_nick: int(value) for value in type(default).__enum_values__.values()}
         default = default.value_nick
-    access = "read" if not spec.flags & GObject.ParamFlags.WRITABLE else "live" if spec.flags & Gst.PARAM_MUTABLE_PLAYING else "start"
-    shown = "" if default is None or access == "read" else f"{default:g}" if isinstance(default, float) else str(default).lower() if isinstance(default, bool) else str(default)
-    return Property(spec.name, "choice" if choices else KINDS[spec.value_type.name], shown, access, spec.blurb, choices)
+    access = (
+        "read"
+        if not spec.flags & GObject.ParamFlags.WRITABLE
+        else "live"
+        if spec.flags & Gst.PARAM_MUTABLE_PLAYING
+        else "start"
+    )
+    shown = (
+        ""
+        if default is None or access == "read"
+        else f"{default:g}"
+        if isinstance(default, float)
+        else str(default).lower()
+        if isinstance(default, bool)
+        else str(default)
+    )
+    return Property(
+        spec.name,
+        "choice" if choices else KINDS[spec.value_type.name],
+        shown,
+        access,
+        spec.blurb,
+        choices,
+    )
 
 
 def read_properties(owner: Any) -> list[Property]:
-    return [read_property(spec) for spec in owner.list_properties() if spec.owner_type.name.startswith("GstWeft")]
+    return [
+        read_property(spec)
+        for spec in owner.list_properties()
+        if spec.owner_type.name.startswith("GstWeft")
+    ]
 
 
 def read_signal(signal: Any) -> str:
@@ -60,10 +92,16 @@ def read_element(factory: Any) -> Element:
     return Element(
         factory.get_name(),
         factory.get_metadata("description"),
-        {pad.name_template: read_kinds(pad.get_caps()) for pad in sorted(element.get_pad_template_list(), key=lambda pad: pad.name_template)},
+        {
+            pad.name_template: read_kinds(pad.get_caps())
+            for pad in sorted(element.get_pad_template_list(), key=lambda pad: pad.name_template)
+        },
         read_properties(element),
         read_properties(requested) if requested else [],
-        [read_signal(GObject.signal_query(number)) for number in GObject.signal_list_ids(element.__gtype__)],
+        [
+            read_signal(GObject.signal_query(number))
+            for number in GObject.signal_list_ids(element.__gtype__)
+        ],
     )
 
 

@@ -6,24 +6,36 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from elements import Element
-
 import weft
+from elements import Element
 
 
 def of_libraries(build: Path) -> Iterator[str]:
     for library in "lib/libweft.so.0", "gst/libgstweft-1.0.so.0", "gst/plugin/libgstweft.so":
-        symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", build / library], text=True).split()
-        yield from (f"symbol {Path(library).name} {symbol}" for symbol in sorted(symbols) if not symbol.startswith("_"))
+        symbols = subprocess.check_output(
+            ["nm", "-D", "--defined-only", "-j", build / library], text=True
+        ).split()
+        yield from (
+            f"symbol {Path(library).name} {symbol}"
+            for symbol in sorted(symbols)
+            if not symbol.startswith("_")
+        )
 
 
 def without_names(parameters: str) -> str:
-    return ", ".join(re.sub(r"(?<=[ *])\w+(?=(\[\w*\])?$)", "", one.strip()).strip() for one in parameters.split(","))
+    return ", ".join(
+        re.sub(r"(?<=[ *])\w+(?=(\[\w*\])?$)", "", one.strip()).strip()
+        for one in parameters.split(",")
+    )
 
 
 def of_header(text: str) -> Iterator[str]:
     code = re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
-    yield from (f"macro {name} {value.strip()}" for name, value in re.findall(r"#define (WEFT_\w+) (.*)", code) if name != "WEFT_API")
+    yield from (
+        f"macro {name} {value.strip()}"
+        for name, value in re.findall(r"#define (WEFT_\w+) (.*)", code)
+        if name != "WEFT_API"
+    )
     code = " ".join(re.sub(r"^#.*", "", code, flags=re.MULTILINE).split())
     for head, parameters in re.findall(r"(?:WEFT_API|typedef) ([^;{(]*)\(([^;]*)\);", code):
         yield f"function {head.replace('* ', '*')}({without_names(parameters)})"
@@ -33,12 +45,19 @@ def of_header(text: str) -> Iterator[str]:
 
 
 def of_element(element: Element) -> Iterator[str]:
-    yield from (f"pad {element.name}.{pad} {kind}" for pad, kinds in element.pads.items() for kind in kinds)
+    yield from (
+        f"pad {element.name}.{pad} {kind}" for pad, kinds in element.pads.items() for kind in kinds
+    )
     yield from (f"signal {element.name} {signal}" for signal in element.signals)
-    for owner, properties in (element.name, element.properties), (f"{element.name}.sink_%u", element.pad_properties):
+    for owner, properties in (
+        (element.name, element.properties),
+        (f"{element.name}.sink_%u", element.pad_properties),
+    ):
         for one in sorted(properties, key=lambda one: one.name):
             yield f"property {owner} {one.name} {one.kind} {one.access} {one.default}".strip()
-            yield from (f"choice {owner} {one.name} {name}={value}" for name, value in one.choices.items())
+            yield from (
+                f"choice {owner} {one.name} {name}={value}" for name, value in one.choices.items()
+            )
 
 
 def of_python(name: str, value: object) -> Iterator[str]:

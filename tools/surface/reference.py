@@ -15,15 +15,23 @@ def describe(one: Property) -> str:
     return f"| `{one.name}`{mark} | {values} | {default} | {one.help.replace('*', '&ast;')} |"
 
 
-def tabulate(heading: str, properties: list[Property], earlier: dict[str, list[Property]]) -> list[str]:
+def tabulate(
+    heading: str, properties: list[Property], earlier: dict[str, list[Property]]
+) -> list[str]:
     """Many that an earlier element has too are only named."""
     parts = []
     for name, theirs in earlier.items():
         shared = [one for one in properties if one in theirs]
         if len(shared) > 5:
-            parts.append(f"As on [`{name}`](#{name}): {', '.join(f'`{one.name}`' for one in shared)}.")
+            parts.append(
+                f"As on [`{name}`](#{name}): {', '.join(f'`{one.name}`' for one in shared)}."
+            )
             properties = [one for one in properties if one not in shared]
-    rows = [f"| {heading} | values | default | meaning |", "|---|---|---|---|", *map(describe, properties)]
+    rows = [
+        f"| {heading} | values | default | meaning |",
+        "|---|---|---|---|",
+        *map(describe, properties),
+    ]
     return [*parts, "\n".join(rows)] if properties else parts
 
 
@@ -31,7 +39,10 @@ def write_reference(elements: list[Element]) -> str:
     parts: list[str] = [INTRODUCTION]
     earlier: dict[str, list[Property]] = {}
     for element in elements:
-        pads = "; ".join(f"`{pad}`: {', '.join(f'`{kind}`' for kind in kinds)}" for pad, kinds in element.pads.items())
+        pads = "; ".join(
+            f"`{pad}`: {', '.join(f'`{kind}`' for kind in kinds)}"
+            for pad, kinds in element.pads.items()
+        )
         parts += [f"## {element.name}", f"{element.help}.", f"Pads: {pads}."]
         parts += tabulate("property", element.properties, earlier)
         parts += tabulate("pad property", element.pad_properties, {})

@@ -210,7 +210,8 @@ static void gst_weft_batch_class_init(GstWeftBatchClass *klass) {
   gst_element_class_add_pad_template(
       element_class, gst_pad_template_new_with_gtype("sink_%u", GST_PAD_SINK, GST_PAD_REQUEST, caps,
                                                      gst_weft_batch_pad_get_type()));
-  gst_weft_add_template(element_class, "src", GST_PAD_SRC, GST_PAD_ALWAYS, gst_caps_from_string(GST_WEFT_TENSOR_CAPS "; " GST_WEFT_NNSTREAMER_CAPS));
+  gst_weft_add_template(element_class, "src", GST_PAD_SRC, GST_PAD_ALWAYS,
+                        gst_caps_from_string(GST_WEFT_TENSOR_CAPS "; " GST_WEFT_NNSTREAMER_CAPS));
   gst_element_class_set_static_metadata(
       element_class, "Weft batcher", "Muxer/Converter/Video",
       "Converts the frames of many streams into batched tensors, in one pass", GST_WEFT_AUTHOR);

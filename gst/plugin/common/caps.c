@@ -137,8 +137,11 @@ GstCaps *gst_weft_nnstreamer_caps_new(const WeftTensorInfo *info) {
     return gst_caps_new_empty();
   g_autoptr(GString) innermost_first = g_string_new(NULL);
   for (guint axis = info->rank; axis-- > 0;)
-    g_string_append_printf(innermost_first, "%" G_GINT64_FORMAT "%s", info->shape[axis], axis ? ":" : "");
+    g_string_append_printf(innermost_first, "%" G_GINT64_FORMAT "%s", info->shape[axis],
+                           axis ? ":" : "");
   GstCaps *caps = gst_caps_from_string(GST_WEFT_NNSTREAMER_CAPS);
-  gst_caps_set_simple(caps, "dimensions", G_TYPE_STRING, innermost_first->str, "types", G_TYPE_STRING, weft_dtype_get_name(info->dtype), "framerate", GST_TYPE_FRACTION_RANGE, 0, 1, G_MAXINT, 1, NULL);
+  gst_caps_set_simple(caps, "dimensions", G_TYPE_STRING, innermost_first->str, "types",
+                      G_TYPE_STRING, weft_dtype_get_name(info->dtype), "framerate",
+                      GST_TYPE_FRACTION_RANGE, 0, 1, G_MAXINT, 1, NULL);
   return caps;
 }

@@ -18,6 +18,6 @@ void gst_weft_announce_latency(gpointer element);
 /* A new reference to the outermost bin around it, or to itself. */
 GstElement *gst_weft_get_pipeline(gpointer element);
 
-/* Whether a sink of its pipeline is still waiting for its first buffer. Until then all its sinks block, even
- * with live sources. */
+/* Whether a sink of its pipeline is still waiting for its first buffer. Until then all its sinks
+ * block, even with live sources. */
 gboolean gst_weft_is_prerolling(gpointer element);

@@ -91,7 +91,8 @@ GstFlowReturn gst_weft_outlet_wait(GstWeftOutlet *outlet, guint most) {
 gboolean gst_weft_outlet_wait_for(GstWeftOutlet *outlet, guint most, gint64 microseconds) {
   const gint64 deadline = g_get_monotonic_time() + microseconds;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outlet->lock);
-  while (must_wait_unlocked(outlet, most) && g_cond_wait_until(&outlet->changed, &outlet->lock, deadline))
+  while (must_wait_unlocked(outlet, most) &&
+         g_cond_wait_until(&outlet->changed, &outlet->lock, deadline))
     continue;
   return !must_wait_unlocked(outlet, most);
 }

@@ -69,9 +69,12 @@ static GstCaps *choose_caps(const GstWeftProducer *producer, const GstCaps *want
   g_autoptr(GstCaps) other = gst_weft_nnstreamer_caps_new(&producer->recipe.tensor);
   g_autoptr(GstCaps) allowed = gst_pad_get_pad_template_caps(producer->src);
   g_autoptr(GstCaps) kind = gst_caps_from_string(GST_WEFT_NNSTREAMER_CAPS);
-  if (gst_caps_can_intersect(own, wanted) || !gst_caps_can_intersect(kind, wanted) || !gst_caps_can_intersect(other, allowed))
+  if (gst_caps_can_intersect(own, wanted) || !gst_caps_can_intersect(kind, wanted) ||
+      !gst_caps_can_intersect(other, allowed))
     return g_steal_pointer(&own);
-  return gst_caps_fixate(gst_caps_can_intersect(other, wanted) ? gst_caps_intersect(other, (GstCaps *)wanted) : g_steal_pointer(&other));
+  return gst_caps_fixate(gst_caps_can_intersect(other, wanted)
+                             ? gst_caps_intersect(other, (GstCaps *)wanted)
+                             : g_steal_pointer(&other));
 }
 
 static GstCaps *get_caps(const GstWeftProducer *producer) {
@@ -201,10 +204,15 @@ static void doubt_shapes(GstWeftProducer *producer, const WeftBatch *batch) {
   const WeftPreprocess *size = &producer->recipe.preprocess;
   for (guint i = 0; !producer->warned_of_shape && i < weft_batch_get_n_slots(batch); i++) {
     const WeftMapping *m = weft_batch_get_slot_mapping(batch, i);
-    const double stretch = size->width * hypot(m->xx, m->yx) / (size->height * hypot(m->xy, m->yy)) / producer->recipe.first_aspect;
+    const double stretch = size->width * hypot(m->xx, m->yx) /
+                           (size->height * hypot(m->xy, m->yy)) / producer->recipe.first_aspect;
     producer->warned_of_shape = MAX(stretch, 1 / stretch) > TOLERATED_STRETCH;
     if (producer->warned_of_shape)
-      gst_weft_post_warning(GST_PAD_PARENT(producer->src), "the tensor has its size, %dx%d, from the first frame that came, so pictures of another shape are stretched; set width, height and fit=letterbox-top-left", size->width, size->height);
+      gst_weft_post_warning(
+          GST_PAD_PARENT(producer->src),
+          "the tensor has its size, %dx%d, from the first frame that came, so pictures of another "
+          "shape are stretched; set width, height and fit=letterbox-top-left",
+          size->width, size->height);
   }
 }
 

@@ -62,7 +62,9 @@ static GstFlowReturn deliver(gpointer owner, gpointer item) {
 static GstFlowReturn chain(GstPad *pad G_GNUC_UNUSED, GstObject *parent, GstBuffer *taken) {
   GstWeftStage *self = (GstWeftStage *)parent;
   g_autoptr(GstBuffer) buffer = taken;
-  const GstFlowReturn flow = gst_weft_require_batch(self, buffer) ? gst_weft_outlet_wait(&self->outlet, self->n_ahead) : GST_FLOW_ERROR;
+  const GstFlowReturn flow = gst_weft_require_batch(self, buffer)
+                                 ? gst_weft_outlet_wait(&self->outlet, self->n_ahead)
+                                 : GST_FLOW_ERROR;
   if (flow != GST_FLOW_OK)
     return flow;
   if (self->n_ahead > 0)

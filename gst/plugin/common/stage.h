@@ -14,7 +14,7 @@ typedef struct {
   GstPad *sink, *src;
   GstWeftOutlet outlet;
   WeftSettings settings; /* protected by the object lock */
-  guint n_ahead; /* more batches that it holds; only `start` may set it */
+  guint n_ahead;         /* more batches that it holds; only `start` may set it */
 } GstWeftStage;
 
 /* All but `process` may be NULL. */
@@ -28,7 +28,8 @@ typedef struct {
   /* From any thread: work should end early, or no longer. */
   void (*set_flushing)(GstWeftStage *, gboolean flushing);
 
-  /* On upstream's thread, if `n_ahead` is set: begins the work on a buffer, which it may replace. */
+  /* On upstream's thread, if `n_ahead` is set: begins the work on a buffer, which it may replace.
+   */
   void (*start_ahead)(GstWeftStage *, GstBuffer **);
 
   /* On the stage's thread. They take what they are given; `process` has NULL when the alarm rings.

@@ -37,7 +37,7 @@ enum { GST_WEFT_SEGMENTATION_SEMANTIC = 0 };
     guint *, int, int, guint, guint, gpointer)                                                     \
   X(gpointer, buffer_add_tensor_meta, GstBuffer *)                                                 \
   X(gpointer, tensor_new_simple, GQuark, int, GstBuffer *, int, gsize, gsize *)                    \
-  X(GType, value_unique_list_get_type, void) \
+  X(GType, value_unique_list_get_type, void)                                                       \
   X(void, value_unique_list_append_and_take_value, GValue *, GValue *)                             \
   X(void, tensor_meta_set, gpointer, guint, gpointer)
 

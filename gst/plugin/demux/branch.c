@@ -91,7 +91,8 @@ static GstFlowReturn deliver(gpointer owner, gpointer item) {
     gst_weft_branch_push_end(self, parcel);
     return GST_FLOW_OK;
   }
-  if (gst_weft_outlet_get_flow(&self->outlet) != GST_FLOW_OK || (self->ended && self->video_caps && weft_frame_get_stream(parcel->results) == self->stream)) {
+  if (gst_weft_outlet_get_flow(&self->outlet) != GST_FLOW_OK ||
+      (self->ended && self->video_caps && weft_frame_get_stream(parcel->results) == self->stream)) {
     gst_weft_parcel_free(parcel);
     return GST_FLOW_OK;
   }

@@ -184,9 +184,12 @@ void gst_weft_branch_push_gap(GstWeftBranch *self, GstClockTime until) {
   if (self->ended || self->video_caps)
     return;
   begin_without_frames(self);
-  /* A mixer goes on only while the next is waiting, so there are many, and some beyond the frames. */
-  for (gboolean ok = self->segment.format == GST_FORMAT_TIME; ok && self->gap_end < until + 2 * GAP;) {
-    const GstClockTime length = self->gap_end + LONG_GAP < until ? until - LONG_GAP / 2 - self->gap_end : GAP;
+  /* A mixer goes on only while the next is waiting, so there are many, and some beyond the frames.
+   */
+  for (gboolean ok = self->segment.format == GST_FORMAT_TIME;
+       ok && self->gap_end < until + 2 * GAP;) {
+    const GstClockTime length =
+        self->gap_end + LONG_GAP < until ? until - LONG_GAP / 2 - self->gap_end : GAP;
     ok = gst_pad_push_event(GST_PAD(self), gst_event_new_gap(self->gap_end, length));
     self->gap_end += length;
   }

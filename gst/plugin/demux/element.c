@@ -97,13 +97,18 @@ void gst_weft_demux_relieve(GstElement *demux, GstWeftBranch *starved) {
   /* An encoder makes nothing of a gap, so its sink still waits. */
   const gboolean blocks_all = now >= since + LAST_PATIENCE && gst_weft_is_prerolling(self);
   if (blocks_all && !has_source(self, starved->source)) {
-    gst_weft_post_warning(self, "ending src_%u, since weftbatch has no sink_%u and the pipeline cannot start without it; "
-                          "give each src_N the N of a source", starved->source, starved->source);
+    gst_weft_post_warning(
+        self,
+        "ending src_%u, since weftbatch has no sink_%u and the pipeline cannot start without it; "
+        "give each src_N the N of a source",
+        starved->source, starved->source);
     gst_weft_branch_push_end(starved, gst_weft_parcel_new_end(G_MAXUINT64, NULL));
     return;
   }
   if (blocks_all && !starved->warned_of_preroll)
-    gst_weft_post_warning(self, "source %u has given no frame, and no sink runs until all have had one; set async=false on the sink after src_%u",
+    gst_weft_post_warning(self,
+                          "source %u has given no frame, and no sink runs until all have had one; "
+                          "set async=false on the sink after src_%u",
                           starved->source, starved->source);
   starved->warned_of_preroll |= blocks_all;
   gst_weft_outlet_set_alarm(&starved->outlet, now + PATIENCE);
@@ -198,7 +203,8 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *taken) {
   if (gst_weft_event_parse_source_end(event, &end)) {
     g_autoptr(GstWeftBranch) branch = find_branch(self, end.source);
     if (branch)
-      send_parcel(self, branch, gst_weft_parcel_new_end(end.stream, gst_weft_event_get_last_events(event)));
+      send_parcel(self, branch,
+                  gst_weft_parcel_new_end(end.stream, gst_weft_event_get_last_events(event)));
     return TRUE;
   }
   /* The rest of what is serialized is about the batches. */
