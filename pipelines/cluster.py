@@ -8,7 +8,6 @@ way, so running this again does only what is missing. A camera's is appended to.
 import argparse
 import hashlib
 import json
-import os
 import queue
 import re
 import sys
@@ -17,6 +16,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import ray
 
@@ -24,6 +24,7 @@ import weft
 
 ATTEMPTS = 4
 SECONDS_PER_REPORT = 0.5
+SECONDS_AFTER_AN_ERROR = 5
 
 
 @dataclass
@@ -32,33 +33,30 @@ class Job:
     live: bool
 
 
-def analyse(job: Job, model: str, device: str) -> Iterator[dict[int, str]]:
+def analyse(job: Job, keywords: dict[str, Any]) -> Iterator[dict[int, str]]:
     """Now and then, the new lines of each source."""
     lines: dict[int, str] = {}
     reported = time.monotonic()
-    with weft.analyze(
-        job.sources, model=model, device=device, mode="live" if job.live else "file"
-    ) as frames:
+    with weft.analyze(job.sources, mode="live" if job.live else "file", **keywords) as frames:
         for frame in frames:
-            lines[frame.source] = (
-                lines.get(frame.source, "") + json.dumps({**frame.to_dict(), "source": 0}) + "\n"
-            )
+            line = json.dumps({**frame.to_dict(), "source": 0})
+            lines[frame.source] = f"{lines.get(frame.source, '')}{line}\n"
             if time.monotonic() - reported > SECONDS_PER_REPORT:
                 yield lines
                 lines, reported = {}, time.monotonic()
     yield lines
 
 
-def name_results(folder: Path, source: str) -> Path:
-    """Unlike any other source's, and without a URI's password or parameters."""
-    stem = re.sub(
-        r"[^\w.-]", "_", re.sub(r"[?#].*", "", source.rpartition("@")[2]).rpartition("/")[2]
-    )[:80]
-    return folder / f"{stem}.{hashlib.sha256(os.fsencode(source)).hexdigest()[:8]}.jsonl"
+def name_results(options: argparse.Namespace, source: str) -> Path:
+    """Unlike any other source's or model's, and without a URI's password or parameters."""
+    name = re.sub(r"[?#].*", "", source.rpartition("@")[2]).rpartition("/")[2]
+    stem = re.sub(r"[^\w.-]", "_", name)[:50]
+    digest = hashlib.sha256(json.dumps([source, options.model, options.set]).encode())
+    return Path(options.folder, f"{stem}.{digest.hexdigest()[:12]}.jsonl")
 
 
 def attempt(job: Job, options: argparse.Namespace, gpus: float) -> None:
-    finals = [name_results(options.folder, source) for source in job.sources]
+    finals = [name_results(options, source) for source in job.sources]
     paths = finals if job.live else [finals[0].with_suffix(".part")]
     if not job.live:
         paths[0].write_text("")
@@ -68,7 +66,8 @@ def attempt(job: Job, options: argparse.Namespace, gpus: float) -> None:
         num_cpus=0 if gpus else options.cpus,
         runtime_env={"env_vars": {"WEFT_THREADS": str(options.cpus)}},
     )
-    for report in task.remote(job, options.model, "cuda" if gpus else "cpu"):
+    keywords = {"model": options.model, "device": "cuda" if gpus else "cpu", **dict(options.set)}
+    for report in task.remote(job, keywords):
         for source, lines in ray.get(report).items():
             with paths[source].open("a") as results:
                 results.write(lines)
@@ -76,18 +75,20 @@ def attempt(job: Job, options: argparse.Namespace, gpus: float) -> None:
 
 
 def see_through(job: Job, options: argparse.Namespace, gpus: float) -> bool:
-    name, failures = name_results(options.folder, job.sources[0]).name, 0
+    name, failures = name_results(options, job.sources[0]).name, 0
     while job.live or failures < ATTEMPTS:
         try:
             attempt(job, options, gpus)
             return True
         except (ray.exceptions.RayTaskError, OSError) as error:
             print(f"{name} failed: {getattr(error, 'cause', error)}", file=sys.stderr)
-            break
+            if not job.live:
+                break
+            time.sleep(SECONDS_AFTER_AN_ERROR)
         except ray.exceptions.RayError as error:
             failures += 1
             print(f"{name} lost its worker ({type(error).__name__})", file=sys.stderr)
-    name_results(options.folder, job.sources[0]).with_suffix(".part").unlink(missing_ok=True)
+    name_results(options, job.sources[0]).with_suffix(".part").unlink(missing_ok=True)
     return False
 
 
@@ -97,26 +98,27 @@ def list_places(options: argparse.Namespace) -> list[float]:
     places: list[float] = []
     for resources in (node["Resources"] for node in ray.nodes() if node["Alive"]):
         on_gpus = int(resources.get("GPU", 0)) * options.per_gpu
-        places += [1 / options.per_gpu] * on_gpus or [0] * int(
-            resources.get("CPU", 0) // options.cpus
-        )
+        on_cpus = int(resources.get("CPU", 0)) // options.cpus
+        places += [1 / options.per_gpu] * on_gpus if on_gpus else [0] * on_cpus
     return sorted(places, reverse=True)
 
 
 def list_jobs(options: argparse.Namespace) -> list[Job]:
     cameras, size = list(dict.fromkeys(options.camera)), options.cameras_per_job
-    files = [
-        source
-        for source in dict.fromkeys(map(locate, options.files))
-        if not name_results(options.folder, source).exists()
-    ]
-    return [Job(cameras[i : i + size], True) for i in range(0, len(cameras), size)] + [
-        Job([source], False) for source in files
+    groups = [Job(cameras[i : i + size], True) for i in range(0, len(cameras), size)]
+    files = dict.fromkeys(map(locate, options.files))
+    return groups + [
+        Job([name], False) for name in files if not name_results(options, name).exists()
     ]
 
 
 def locate(name: str) -> str:
     return name if "://" in name else str(Path(name).absolute())
+
+
+def setting(text: str) -> tuple[str, str]:
+    name, value = text.split("=", 1)
+    return name, value
 
 
 def parse_options() -> argparse.Namespace:
@@ -126,6 +128,7 @@ def parse_options() -> argparse.Namespace:
     add("folder", type=Path, help="for the results")
     add("files", nargs="*", help="paths or URIs")
     add("--camera", action="append", default=[], metavar="URI", help="may be repeated")
+    add("--set", action="append", default=[], type=setting, metavar="NAME=VALUE", help="a property")
     add("--address", help="of the cluster; by default Ray finds one, or starts one here")
     add("--cpus", type=int, default=2, help="processors for each job: 2")
     add("--per-gpu", type=int, default=4, help="jobs that share a GPU: 4")

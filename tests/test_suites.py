@@ -59,7 +59,8 @@ HEADERS = sorted([*ROOT.glob("lib/include/**/*.h"), *ROOT.glob("gst/include/**/*
 @pytest.mark.parametrize(("compiler", "language"), [("gcc", "c"), ("g++", "c++")])
 def test_each_public_header_compiles_alone(compiler, language):
     flags = subprocess.check_output(["pkg-config", "--cflags", "gstreamer-1.0"], text=True).split()
-    options = ["-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/lib/include", *flags]
+    flags += [f"-I{ROOT}/{folder}/include" for folder in ("lib", "gst")]
+    options = ["-fsyntax-only", "-Wall", "-Wextra", "-Werror", *flags]
     for header in HEADERS:
         command = [compiler, *options, "-include", header, "-x", language, "/dev/null"]
         subprocess.run(command, check=True)

@@ -2,13 +2,15 @@
 #include "backend/protocol.h"
 #include "backend/server.h"
 
-/* A mistyped URL should not take as long to report as a server may take to restart. */
-#define RETRIES_AT_START 2
+/* Unless the properties are set. Nothing can interrupt an element that is starting, and a mistyped
+ * URL should not take as long to report as a server may take to restart. */
+#define RETRIES_AT_START 1
+#define TIMEOUT_AT_START_MS 3000
 
 typedef struct {
   WeftBackend backend;
   WeftServer *server;
-  int retries;
+  int retries, timeout_ms;
   GThreadPool *threads;
 } Remote;
 
@@ -29,7 +31,8 @@ static void request_clear(gpointer data) {
 static void see_through(gpointer data, gpointer backend) {
   WeftRequest *request = data;
   const Remote *remote = backend;
-  const WeftServerCall call = {"/infer", request->body, remote->retries, &request->abandoned};
+  const WeftServerCall call = {"/infer", request->body, remote->retries, remote->timeout_ms,
+                               &request->abandoned};
   g_auto(WeftHttpReply) reply = {0};
   if (weft_server_call(remote->server, &call, &reply, &request->error))
     weft_protocol_read_outputs(&reply, remote->backend.outputs, request->outputs, &request->error);
@@ -86,21 +89,27 @@ static void remote_free(WeftBackend *backend) {
   g_free(remote);
 }
 
-static JsonNode *get(const Remote *remote, const char *path, int retries, GError **error) {
+static JsonNode *get(const Remote *remote, WeftServerCall call, GError **error) {
   g_auto(WeftHttpReply) reply = {0};
-  const WeftServerCall call = {.path = path, .retries = retries};
   return weft_server_call(remote->server, &call, &reply, error) ? weft_protocol_parse(&reply, error)
                                                                 : NULL;
 }
 
-static gboolean learn_model(Remote *remote, int retries, GError **error) {
+static gboolean learn_model(Remote *remote, const WeftSettings *settings, GError **error) {
   WeftBackend *backend = &remote->backend;
-  g_autoptr(JsonNode) metadata = get(remote, "", retries, error);
+  const int retries =
+      weft_settings_is_set(settings, WEFT_KEY_RETRIES) ? remote->retries : RETRIES_AT_START;
+  const int timeout_ms = weft_settings_is_set(settings, WEFT_KEY_REQUEST_TIMEOUT_MS)
+                             ? remote->timeout_ms
+                             : TIMEOUT_AT_START_MS;
+  g_autoptr(JsonNode) metadata = get(
+      remote, (WeftServerCall){.path = "", .retries = retries, .timeout_ms = timeout_ms}, error);
   if (!metadata || !weft_protocol_read_ports(metadata, "inputs", backend->inputs, error) ||
       !weft_protocol_read_ports(metadata, "outputs", backend->outputs, error))
     return FALSE;
   /* Only Triton has this, and its metadata calls a bounded batch axis free. */
-  g_autoptr(JsonNode) config = get(remote, "/config", 0, NULL);
+  g_autoptr(JsonNode) config =
+      get(remote, (WeftServerCall){.path = "/config", .timeout_ms = timeout_ms}, NULL);
   const double most = weft_json_as_number(weft_json_get(config, "max_batch_size"), 0);
   backend->most_slots = most >= 1 ? (int)MIN(most, WEFT_MAX_SLOTS) : 0;
   return TRUE;
@@ -114,6 +123,7 @@ WeftBackend *weft_remote_backend_new(const char *url, const WeftSettings *settin
   Remote *remote = g_new0(Remote, 1);
   remote->server = server;
   remote->retries = weft_settings_get_integer(settings, WEFT_KEY_RETRIES);
+  remote->timeout_ms = weft_settings_get_integer(settings, WEFT_KEY_REQUEST_TIMEOUT_MS);
   remote->backend = (WeftBackend){
       .inputs = weft_ports_new(),
       .outputs = weft_ports_new(),
@@ -124,10 +134,7 @@ WeftBackend *weft_remote_backend_new(const char *url, const WeftSettings *settin
       .set_cancelled = set_cancelled,
       .free = remote_free,
   };
-  if (!learn_model(remote,
-                   weft_settings_is_set(settings, WEFT_KEY_RETRIES) ? remote->retries
-                                                                    : RETRIES_AT_START,
-                   error)) {
+  if (!learn_model(remote, settings, error)) {
     remote_free(&remote->backend);
     return NULL;
   }

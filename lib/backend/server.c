@@ -13,11 +13,11 @@
 
 struct WeftServer {
   char *url, *ca_file, *token_file, *token;
-  int timeout_ms;
+
   WeftWarnFunc *warn;
   gpointer user_data;
-  GAsyncQueue *idle;       /* WeftHttp */
-  gint cancelled, is_down; /* atomic */
+  GAsyncQueue *idle;                 /* WeftHttp */
+  guint cancelled, is_down, has_run; /* atomic */
 };
 
 typedef struct {
@@ -68,7 +68,7 @@ WeftServer *weft_server_new(const char *url, const WeftSettings *settings, WeftW
       .ca_file = g_strdup(weft_settings_get_text(settings, WEFT_KEY_CA_FILE)),
       .token_file = g_strdup(weft_settings_get_text(settings, WEFT_KEY_TOKEN_FILE)),
       .token = token && *token ? g_strdup(token) : NULL,
-      .timeout_ms = weft_settings_get_integer(settings, WEFT_KEY_REQUEST_TIMEOUT_MS),
+
       .warn = warn,
       .user_data = user_data,
       .idle = g_async_queue_new_full((GDestroyNotify)weft_http_free),
@@ -110,19 +110,22 @@ static char *quote(const WeftHttpReply *reply, const char *token) {
   return g_strdup(g_strstrip(text->str));
 }
 
-/* A server that has just come back refuses requests until its models are loaded. */
-static gboolean may_pass(const Caller *caller, long status, gboolean has_failed) {
+/* A server that has just come back refuses requests until its models are loaded, and one request
+ * may not have seen it go. */
+static gboolean may_pass(const Caller *caller, long status) {
+  const gboolean may_be_loading =
+      g_atomic_int_get(&caller->server->has_run) || g_atomic_int_get(&caller->server->is_down);
   return status == 408 || status == 429 || (status >= 500 && status != 501) ||
-         (caller->call->body && (status == 404 || (status == 400 && has_failed)));
+         (caller->call->body && (status == 404 || (status == 400 && may_be_loading)));
 }
 
 static gboolean check_status(const Caller *caller, const WeftHttpReply *reply, const char *token,
-                             gboolean has_failed, GError **error) {
+                             GError **error) {
   const long status = reply->status;
   if (status == 200)
     return TRUE;
   g_autofree char *words = quote(reply, token);
-  if (may_pass(caller, status, has_failed))
+  if (may_pass(caller, status))
     return weft_fail(error, UNAVAILABLE, "the server answered %ld (%s)", status, words);
   const char *remedy =
       status == 401 || status == 403 ? "put a token that it accepts in " TOKEN_VARIABLE
@@ -136,8 +139,7 @@ static gboolean check_status(const Caller *caller, const WeftHttpReply *reply, c
 
 /* A call */
 
-static gboolean attempt(const Caller *caller, WeftHttpReply *reply, gboolean has_failed,
-                        GError **error) {
+static gboolean attempt(const Caller *caller, WeftHttpReply *reply, GError **error) {
   WeftServer *server = caller->server;
   g_autofree char *url = g_strconcat(server->url, caller->call->path, NULL), *token = NULL;
   if (!read_token(server, &token, error))
@@ -147,7 +149,7 @@ static gboolean attempt(const Caller *caller, WeftHttpReply *reply, gboolean has
       .body = caller->call->body,
       .token = token,
       .ca_file = server->ca_file,
-      .timeout_ms = server->timeout_ms,
+      .timeout_ms = caller->call->timeout_ms,
       .largest_reply = caller->call->body ? WEFT_MAX_TENSOR_BYTES : LARGEST_METADATA,
       .is_cancelled = is_cancelled,
       .user_data = caller,
@@ -156,7 +158,7 @@ static gboolean attempt(const Caller *caller, WeftHttpReply *reply, gboolean has
   http = http ? http : weft_http_new();
   const gboolean answered = weft_http_exchange(http, &request, reply, error);
   g_async_queue_push_front(server->idle, http);
-  return answered && check_status(caller, reply, token, has_failed, error);
+  return answered && check_status(caller, reply, token, error);
 }
 
 /* Less up to a quarter, so that those who lost a server together do not all call it together. */
@@ -172,7 +174,8 @@ gboolean weft_server_call(WeftServer *server, const WeftServerCall *call, WeftHt
   gint64 wait = FIRST_BACKOFF;
   for (int failures = 0;; failures++, wait = MIN(2 * wait, LONGEST_BACKOFF)) {
     g_autoptr(GError) cause = NULL;
-    if (attempt(&caller, reply, failures > 0, &cause)) {
+    if (attempt(&caller, reply, &cause)) {
+      g_atomic_int_or(&server->has_run, call->body != NULL);
       g_atomic_int_set(&server->is_down, FALSE);
       return TRUE;
     }

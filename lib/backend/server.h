@@ -9,7 +9,7 @@ typedef struct WeftServer WeftServer;
 typedef struct {
   const char *path;      /* after the model's URL */
   const GPtrArray *body; /* as in a WeftHttpRequest */
-  int retries;
+  int retries, timeout_ms;
   const gint *abandoned; /* atomic; may be NULL */
 } WeftServerCall;
 

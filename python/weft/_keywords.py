@@ -16,9 +16,11 @@ RESERVED = {"uri", "keep_alive", "sources", "source_name"}
 def _spell(value: object) -> bytes:
     if isinstance(value, str | bytes | os.PathLike):
         return os.fsencode(value)
-    if hasattr(value, "tolist"):
+    if isinstance(value, type):
+        value = value.__name__  # numpy.float16
+    elif hasattr(value, "tolist"):
         value = value.tolist()
-    if isinstance(value, Iterable):
+    if isinstance(value, Iterable) and not isinstance(value, str):
         return b",".join(_spell(item) for item in value)
     return str(value).encode()
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from . import _keywords, _native
-from ._places import load_plugin
+from ._places import is_forked, load_plugin
 
 Place: TypeAlias = str | os.PathLike[str]
 Keywords: TypeAlias = Mapping[str, object]
@@ -24,6 +24,7 @@ PATIENCE_MS = 20
 UNBOUNDED = 2**31 - 1
 # Three in the sink, and this turn's and the last in the loop. Each element holds one more.
 USUALLY_HELD = 5
+PULLS_AFTER_AN_ERROR = 16
 
 log = logging.getLogger("weft")
 
@@ -45,14 +46,16 @@ class Pipeline:
     def __init__(self, stages: Sequence[Keywords], track: bool, keep_alive: bool) -> None:
         load_plugin()
         self.failures: dict[int, str] = {}
-        self._keep_alive, self._process = keep_alive, os.getpid()
+        self._keep_alive = keep_alive
+        self._error: _native.Error | None = None
         self._lock = threading.RLock()
         self._sources: dict[int, Source] = {}
         self._finishing: set[int] = set()  # they have said so, but may not have sent their end yet
         self._failing: set[int] = set()
         self._blocks: set[int] = set()
+        self._grace = PULLS_AFTER_AN_ERROR
         self._warnings: list[str] = []
-        self._n_added = 0
+        self._n_added = self._n_accepted = 0
         self._started = self._ending = self._closed = False
 
         self._bin = _native.make("pipeline", None)
@@ -103,7 +106,7 @@ class Pipeline:
     def add(self, place: Place, name: str | None, keywords: Keywords) -> int:
         uri = os.fsdecode(place)
         # What may be a mistyped URI is left to weftsrc, which quotes no password.
-        if not re.search("[:@]", uri) and not Path(uri).exists():
+        if not re.search(":/|:.*@", uri) and not Path(uri).exists():
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), uri)
         with self._lock:
             if self._closed:
@@ -131,6 +134,7 @@ class Pipeline:
                 self._sources.pop(number, None)
                 _native.detach(source.element, source.pad)
                 raise
+            self._n_accepted += 1
             return number
 
     def _connect(self, source: Source) -> None:
@@ -140,7 +144,7 @@ class Pipeline:
 
     def remove(self, number: int) -> None:
         with self._lock:
-            if not isinstance(number, int) or not 0 <= number < self._n_added:
+            if number not in range(self._n_added):
                 raise ValueError(
                     f"there is no source {number!r}; give a number that add() returned"
                 )
@@ -221,42 +225,51 @@ class Pipeline:
 
     def pull(self) -> _native.BatchHandle | None:
         """The next batch, or None after the last."""
+        load_plugin()
         while not self._closed:
             batch = _native.pull(self._sink, PATIENCE_MS)
             with self._lock:
                 if batch is not None:
                     self._watch_pool(batch)
                 if not self._closed:
-                    self._attend(batch is None and _native.get_property(self._sink, "eos"))
+                    self._attend(batch is not None)
                 told, self._warnings = self._warnings, []
             for text in told:
                 warnings.warn(text, WeftWarning, stacklevel=3)
             if batch is not None:
                 return batch
+        error, self._error = self._error, None
+        if error:
+            raise error
         return None
 
-    def _attend(self, has_drained: bool) -> None:
+    def _attend(self, got_a_batch: bool) -> None:
+        has_drained = not got_a_batch and _native.get_property(self._sink, "eos")
+        if self._error:
+            # The batches that were finished before it still come.
+            self._grace -= 1
+            if has_drained or self._grace == 0:
+                self.close()
+            return
         try:
             self._read_messages()
             if not has_drained:
                 self._tend_sources()
             elif self._sources and self._ending:
                 self._revive()
-            elif self.failures and len(self.failures) == self._n_added:
+            elif self.failures and len(self.failures) == self._n_accepted:
                 raise _native.Error("; ".join(self.failures.values()))
             else:
                 self.close()
-        except _native.Error:
-            self.close()
-            raise
+        except _native.Error as error:
+            self._error = error
 
     def read_stats(self) -> dict[str, Any]:
         stats: dict[str, Any] = _native.get_property(self._chain[0], "stats")
         return stats
 
     def close(self) -> None:
-        # After a fork its threads are not there to be stopped.
-        if os.getpid() == self._process:
+        if not is_forked():
             with self._lock:
                 self._closed = True
                 self._sources.clear()

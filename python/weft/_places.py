@@ -32,6 +32,20 @@ def variables() -> dict[str, str]:
 
 
 @functools.cache
-def load_plugin() -> None:
+def _load_once() -> int:
     os.environ.update(runtime_variables())
     _native.load_plugin(bytes(plugin_folder() / "libgstweft.so"))
+    return os.getpid()
+
+
+def is_forked() -> bool:
+    """Whether the plugin was loaded by a parent, whose threads this process lacks."""
+    return _load_once() != os.getpid()
+
+
+def load_plugin() -> None:
+    if is_forked():
+        raise _native.Error(
+            "Weft cannot run in a fork of a process that has used it; start this one with "
+            "multiprocessing's 'spawn', as DataLoader(multiprocessing_context='spawn') does"
+        )

@@ -7,14 +7,27 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
 
 import real
 from backends import ROOT, environment, needs_data
 from cameras import FFMPEG, wait_until
 from launch import TIMEOUT, launch, read_lines
+from servers import Server
 
 pytestmark = needs_data
 FRAMES = 60
+
+
+@pytest.fixture(autouse=True)
+def keep_ray_on_this_machine(monkeypatch):
+    """It asks the clouds' metadata addresses where it is. This proxy answers in their place."""
+    with Server() as proxy:
+        for name in "http_proxy", "HTTP_PROXY":
+            monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.server_port}")
+        for name in "no_proxy", "NO_PROXY":
+            monkeypatch.setenv(name, "127.0.0.1,localhost")
+        yield
 
 
 def start(*arguments):
@@ -25,6 +38,7 @@ def start(*arguments):
         "out",
         "--address=local",
         "--cpus=1",
+        "--set=threshold=0.3",
         *arguments,
     ]
     return subprocess.Popen(
@@ -75,7 +89,7 @@ def test_each_files_results_appear_once_although_workers_are_killed():
     )
     for path in files:
         launch(
-            f"weftsrc uri={path} ! weftbatch ! weftinfer model=m.onnx ! weftjson "
+            f"weftsrc uri={path} ! weftbatch ! weftinfer model=m.onnx threshold=0.3 ! weftjson "
             "! filesink location=out.jsonl",
             WEFT_THREADS=1,
         )

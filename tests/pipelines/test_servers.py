@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import subprocess
 import threading
 from pathlib import Path
@@ -104,6 +105,23 @@ def test_an_outage_warns_once_and_loses_nothing():
         printed = launch(asking(server.url, "max-requests=1"), warns=True)
     assert printed.count("trying again") == 1
     assert_all_came()
+
+
+def test_a_restart_that_no_request_saw_is_waited_out():
+    with Server(
+        lambda number, outputs: refusal(400, "not ready") if 4 <= number < 8 else pack(outputs)
+    ) as server:
+        launch(asking(server.url, batch="batch-size=1"), warns=True)
+    assert_all_came()
+
+
+def test_a_server_that_never_answers_holds_the_start_up_for_seconds_only():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        refused(
+            asking(f"http://127.0.0.1:{silent.getsockname()[1]}/v2/models/m"),
+            "timed out after 3",
+            "at attempt 2",
+        )
 
 
 @pytest.mark.parametrize(("status", "attempts"), [(503, 3), (429, 3), (404, 3), (400, 1), (307, 1)])

@@ -16,6 +16,7 @@ import weft
 from backends import environment
 from cameras import BITS, PATIENCE, RATE, wait_until
 from launch import python
+from servers import Server, pack, refusal
 
 pytestmark = pytest.mark.filterwarnings("error")
 READER = {
@@ -102,9 +103,8 @@ def test_a_source_may_be_added_at_the_very_last_frame(clips):
 def test_a_source_that_is_added_while_the_rest_drain_is_not_lost(clips):
     stream = weft.batches(clips[3], batch_size=1, pool_size=23, **READER)
     first = next(stream)
-    wait_until(
-        lambda: stream.stats["out"] == 3 and stream.stats["sources"][0]["last-seen-ms"] > 300
-    )
+    wait_until(lambda: stream.stats["out"] == 3)
+    stream.remove(0)
     second = next(stream)
     assert stream.sources == []
     stream.add(clips[20], name="late")
@@ -116,7 +116,7 @@ def test_a_source_that_is_added_while_the_rest_drain_is_not_lost(clips):
 def test_removing_a_source_that_waits_for_room(clips):
     stream = weft.batches([clips[200], clips[20]], batch_size=1, **READER)
     wait_until(lambda: all(source["queued"] >= 4 for source in stream.stats["sources"]))
-    stream.remove(0)
+    stream.remove(np.int64(0))
     stream.remove(0)
     assert stream.sources == [1]
     seen = collect(stream)
@@ -191,6 +191,36 @@ def test_ctrl_c(clips, with_a_source):
     assert process.returncode == -signal.SIGINT and complaint.endswith("KeyboardInterrupt\n")
 
 
+def test_a_fork_is_refused_and_does_not_hang(clips):
+    program = f"""
+import os, weft
+stream = weft.batches({str(clips[20])!r})
+if os.fork() == 0:
+    for attempt in lambda: next(stream), weft.batches:
+        try:
+            attempt()
+        except weft.Error as error:
+            print("spawn" in str(error), flush=True)
+    os._exit(0)
+os.wait()
+print(sum(map(len, stream)))
+"""
+    assert python("-c", program).split() == ["True", "True", "20"]
+
+
+def test_the_batches_before_an_error_still_come(clips):
+    seen = []
+    with Server(lambda number, outputs: pack(outputs) if number < 3 else refusal(403)) as server:
+        stream = weft.batches(
+            clips[20], model=server.url, decoder="none", batch_size=1, max_requests=1
+        )
+        seen.append(next(stream))
+        wait_until(lambda: len(server.sizes) == 4)
+        with pytest.raises(weft.Error, match="403"):
+            seen.extend(stream)
+    assert [batch.slots[0].frame for batch in seen] == [0, 1, 2]
+
+
 def test_a_damaged_file_warns_and_the_rest_finish(clips):
     Path("bad.mp4").write_text("no video")
     stream = weft.batches(["bad.mp4", clips[20]], **READER)
@@ -205,13 +235,16 @@ def test_it_is_an_error_if_no_source_can_be_read():
         warnings.catch_warnings(action="ignore"),
         pytest.raises(weft.Error, match=r"bad\.mp4 cannot be read"),
     ):
-        list(weft.batches(["bad.mp4"]))
+        stream = weft.batches(["bad.mp4"])
+        with pytest.raises(TypeError):
+            stream.add("bad.mp4", nonsense=1)
+        list(stream)
 
 
 def test_a_source_that_is_refused_leaves_the_stream_running(clips):
     stream = weft.batches(clips[20], **READER)
     with pytest.raises(FileNotFoundError):
-        stream.add("absent.mp4")
+        stream.add("absent 12:30.mp4")
     with pytest.raises(weft.Error, match="nonsense"):
         stream.add("nonsense://a/b")
     with pytest.raises(TypeError, match="width"):

@@ -41,6 +41,7 @@ def test_keywords_are_properties():
         std=(2, 2, 4),
         scale="1/255",
         antialias=True,
+        dtype=np.float32,
         height=None,
         roi_x=32,
     )
