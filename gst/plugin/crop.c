@@ -210,6 +210,8 @@ static void set_flushing(GstWeftStage *stage, gboolean flushing) {
 
 /* A model downstream starts before this element does, and asks where its batches will be. */
 static gboolean query(GstWeftStage *stage, GstPad *pad, GstQuery *query) {
+  /* A crop's outputs are not its frame's, so weftdemux must not promise them in its caps. */
+  gst_weft_withhold_output_names(query);
   if (pad != stage->src || !gst_weft_answer_device(query, NULL))
     return FALSE;
   const GstWeftPlace *place = open_place(GST_WEFT_CROP(stage));

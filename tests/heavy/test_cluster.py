@@ -115,5 +115,5 @@ def test_cameras_go_on_after_their_worker_is_killed():
             assert kill_workers(driver) == 1
             wait_until(lambda: starts() == [2, 2])
         finally:
-            driver.send_signal(signal.SIGINT)
+            driver.terminate()
             driver.communicate(timeout=TIMEOUT)

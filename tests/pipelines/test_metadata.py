@@ -12,7 +12,7 @@ import pytest
 import models
 import scenes
 from backends import BUILD, device_of, environment, on, with_models_there
-from launch import TIMEOUT, TINY
+from launch import TIMEOUT, TINY, launch
 from scenes import picture, video
 
 PRINTER = BUILD / "tests/print-metas"
@@ -131,3 +131,15 @@ def test_a_mask():
     assert np.array_equal(
         np.frombuffer(base64.b64decode(mask["bytes"]), np.uint8).reshape(8, 8), ids[0] == 7
     )
+
+
+@pytest.mark.parametrize("second_stage", ["", "! weftcrop ! weftinfer model=namer.onnx"])
+def test_the_caps_promise_tensors_only_where_buffers_have_them(second_stage):
+    scenes.finder()
+    scenes.namer()
+    printed = launch(
+        f"-v {video(FRAMES)} ! weftbatch ! weftinfer model=finder.onnx {second_stage} "
+        "! weftdemux ! fakesink"
+    )
+    caps = next(line for line in printed.splitlines() if "fakesink0.GstPad:sink: caps" in line)
+    assert ("tensors=" in caps) == (not second_stage)

@@ -99,3 +99,13 @@ def test_models_that_share_batches_share_their_interval():
 @pytest.mark.parametrize(("missed", "last"), [(2, 1), (3, None)])
 def test_a_newcomer_may_be_missed_twice_and_then_seen_weakly(missed, last):
     assert ids(track([[], [walker(50)], *[[]] * missed, [walker(50, score=0.2)]]))[-1] == [last]
+
+
+def test_a_tracker_before_its_model_warns():
+    scenes.finder()
+    printed = launch(
+        "videotestsrc num-buffers=20 ! weftbatch ! wefttrack ! weftinfer model=finder.onnx "
+        "! weftsink",
+        warns=True,
+    )
+    assert printed.count("put wefttrack after weftinfer") == 1

@@ -174,10 +174,14 @@ def test_a_program_may_exit_in_the_middle_of_a_stream(clips):
 @pytest.mark.parametrize("with_a_source", [False, True])
 def test_ctrl_c(clips, with_a_source):
     sources = [str(clips[20])] * with_a_source
-    program = (
-        f"import weft\ns = weft.batches({sources}, mode='live', "
-        "keep_alive=True)\nprint(flush=True)\nfor _ in s: pass"
-    )
+    # A shell's background job inherits an ignored SIGINT, and Python then sets no handler.
+    program = f"""
+import signal, weft
+signal.signal(signal.SIGINT, signal.default_int_handler)
+stream = weft.batches({sources}, mode="live", keep_alive=True)
+print(flush=True)
+list(stream)
+"""
     with subprocess.Popen(
         [sys.executable, "-c", program],
         env=environment(),
@@ -185,9 +189,12 @@ def test_ctrl_c(clips, with_a_source):
         stderr=subprocess.PIPE,
         text=True,
     ) as process:
-        process.stdout.readline()
-        process.send_signal(signal.SIGINT)
-        _, complaint = process.communicate(timeout=PATIENCE)
+        try:
+            process.stdout.readline()
+            process.send_signal(signal.SIGINT)
+            _, complaint = process.communicate(timeout=PATIENCE)
+        finally:
+            process.kill()
     assert process.returncode == -signal.SIGINT and complaint.endswith("KeyboardInterrupt\n")
 
 

@@ -91,6 +91,12 @@ void gst_weft_add_model(GstQuery *query, GPtrArray *labels, GArray *output_names
     g_ptr_array_add(name_lists, g_array_ref(output_names));
 }
 
+void gst_weft_withhold_output_names(GstQuery *query) {
+  GPtrArray *name_lists = find_answer(query, OUTPUT_NAMES);
+  if (name_lists)
+    g_ptr_array_set_size(name_lists, 0);
+}
+
 gboolean gst_weft_query_concerns_batches(GstQuery *query) {
   return find_answer(query, NEEDS) || find_answer(query, OUTPUT_NAMES) ||
          GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION;

@@ -32,6 +32,9 @@ GPtrArray *gst_weft_query_output_names(GstPad *sink);
 /* Adds a model's own, if `query` is one of those. Pass it on as for the needs. */
 void gst_weft_add_model(GstQuery *query, GPtrArray *labels, GArray *output_names);
 
+/* Takes back the output names that have been added, if `query` asks for those. */
+void gst_weft_withhold_output_names(GstQuery *query);
+
 /* Whether `query` is about the batches themselves, and so ends at an element that makes others. */
 gboolean gst_weft_query_concerns_batches(GstQuery *query);
 
