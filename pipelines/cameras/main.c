@@ -108,7 +108,7 @@ int main(int argc, char **argv) {
                                     "color=gray antialias=true ! weftsink name=sink async=false",
                                     &error)
                  : NULL;
-  if (error || !pipeline) {
+  if (error) {
     g_printerr("%s\nusage: cameras [auto|cpu|cuda|cuda:N]\n", error->message);
     return EXIT_FAILURE;
   }
@@ -122,11 +122,12 @@ int main(int argc, char **argv) {
   g_signal_connect(sink, "new-sample", G_CALLBACK(on_batch), &app);
   g_io_channel_set_encoding(input, NULL, NULL);
   g_io_add_watch(input, G_IO_IN | G_IO_HUP, on_command, &app);
-  gst_bus_add_watch(GST_ELEMENT_BUS(pipeline), on_message, &app);
+  g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
+  gst_bus_add_watch(bus, on_message, &app);
 
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
   g_main_loop_run(loop);
   gst_element_set_state(pipeline, GST_STATE_NULL);
-  gst_bus_remove_watch(GST_ELEMENT_BUS(pipeline));
+  gst_bus_remove_watch(bus);
   return app.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
