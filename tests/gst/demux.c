@@ -197,13 +197,19 @@ GST_START_TEST(crops_of_one_frame_span_batches_and_wait_no_longer_than_they_may)
 }
 GST_END_TEST
 
+/* GStreamer 1.22's compositor leaks a seek that also comes by way of another sink. */
+#ifdef __SANITIZE_ADDRESS__
+#define MIXER "funnel name=c ! fakesink async=false "
+#else
+#define MIXER "compositor name=c ! fakesink "
+#endif
+
 /* Seeks, pauses and restarts at random moments, with every stage in the pipeline. */
 GST_START_TEST(seeks_and_state_changes_hang_nothing_and_the_last_run_is_whole) {
   g_autofree char *text = g_strdup_printf(
       "weftbatch name=b device=%s width=8 height=8 tile-columns=2 batch-size=4 ! wefttrack ! "
       "weftcrop width=4 height=4 ! tee name=t "
-      "! weftjson ! fakesink t. ! weftdemux name=d compositor name=c ! fakesink "
-      "videotestsrc num-buffers=40 ! " RIG_CAPS
+      "! weftjson ! fakesink t. ! weftdemux name=d " MIXER "videotestsrc num-buffers=40 ! " RIG_CAPS
       " ! b.sink_0 d.src_0 ! weftoverlay device=cpu show-labels=false ! c. "
       "videotestsrc num-buffers=15 ! " RIG_CAPS " ! b.sink_1 d.src_1 ! c. "
       "videotestsrc num-buffers=25 ! " RIG_CAPS " ! b.sink_2 d.src_2 ! fakesink name=last",

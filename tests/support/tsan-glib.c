@@ -64,3 +64,14 @@ gboolean g_thread_pool_push(GThreadPool *pool, gpointer data, GError **error) {
   __tsan_release(data);
   return REAL(g_thread_pool_push)(pool, data, error);
 }
+
+void g_async_queue_push(GAsyncQueue *queue, gpointer data) {
+  __tsan_release(queue);
+  REAL(g_async_queue_push)(queue, data);
+}
+
+gpointer g_async_queue_pop(GAsyncQueue *queue) {
+  gpointer data = REAL(g_async_queue_pop)(queue);
+  __tsan_acquire(queue);
+  return data;
+}
