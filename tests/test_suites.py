@@ -1,6 +1,7 @@
 """Runs each case of the gst-check suites on each back end that the suite's first comment lists."""
 
 import functools
+import os
 import re
 import subprocess
 
@@ -18,8 +19,12 @@ def find_cases():
             continue
         suite = f"{source.parent.name}-{source.stem}"
         listed = re.findall(r"\w+", re.search(r"Back[\s*]+ends:([^.]+)\.", text)[1])
+        params = backend_params(*listed)
+        # Each start of GStreamer takes seconds under the leak check.
+        if os.environ.get("WEFT_SANITIZED") == "address" and suite.startswith("gst-"):
+            params = params[-1:]
         for name in names:
-            for param in backend_params(*listed):
+            for param in params:
                 (backend,) = param.values
                 yield pytest.param(suite, name, backend, marks=param.marks)
 
